@@ -1,0 +1,26 @@
+# One Makefile builds everything. Each part of the tree adds its own targets in a fragment.
+ACLOCAL_AMFLAGS = -I build-aux/m4
+
+AM_CPPFLAGS = -I$(srcdir)/mpp -I$(srcdir)/src $(OFI_CFLAGS) $(PMIX_CFLAGS) $(HWLOC_CFLAGS)
+AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS)
+AM_CXXFLAGS = -std=c++20 -pthread -fvisibility=hidden -fvisibility-inlines-hidden $(WARNINGS)
+
+LDADD = librailshmem.la
+
+bin_PROGRAMS =
+bin_SCRIPTS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+check_LTLIBRARIES =
+TESTS =
+CLEANFILES =
+EXTRA_DIST = autogen.sh README.md
+
+include src/library.am
+include src/fabric/discovery.am
+include src/tools/tools.am
+include mpp/headers.am
+include man/man.am
+include examples/examples.am
+include bench/bench.am
+include test/test.am

@@ -1,0 +1,93 @@
+AC_INIT([RailSHMEM], [0.1.0], [], [railshmem])
+AC_CONFIG_SRCDIR([src/base/settings.cpp])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIR([build-aux/m4])
+AC_CONFIG_HEADERS([config.h])
+AC_REQUIRE_AUX_FILE([tap-driver.sh])
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_CXX
+AC_PROG_AWK
+AC_PROG_LN_S
+AM_PROG_AR
+LT_INIT([pic-only])
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+
+AC_LANG([C++])
+AC_MSG_CHECKING([whether $CXX compiles C++20])
+saved_CXXFLAGS=$CXXFLAGS
+CXXFLAGS="$CXXFLAGS -std=c++20"
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <span>]], [[std::span<int> none;]])],
+  [AC_MSG_RESULT([yes])],
+  [AC_MSG_RESULT([no])
+   AC_MSG_ERROR([RailSHMEM needs a C++20 compiler. Install GCC 12 or later, or name one with CXX=.])])
+CXXFLAGS=$saved_CXXFLAGS
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
+AC_SUBST([WARNINGS], ["-Wall -Wextra -Wpedantic -Wshadow"])
+AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
+
+default_policy=single
+dnl POLICY_OPTION(name, what it does)
+AC_DEFUN([POLICY_OPTION], [
+  AC_ARG_ENABLE([ofi-tx-load-balancing-$1],
+    [AS_HELP_STRING([--enable-ofi-tx-load-balancing-$1], [by default, $2])],
+    [AS_IF([test "$enableval" != no], [
+      AS_IF([test $default_policy != single],
+        [AC_MSG_ERROR([--enable-ofi-tx-load-balancing-$default_policy and --enable-ofi-tx-load-balancing-$1 each set the default policy, and there is only one. Give one of them; SHMEM_OFI_TX_POLICY selects any policy at run time.])])
+      default_policy=$1])])])
+POLICY_OPTION([round-robin], [send on each NIC in turn])
+POLICY_OPTION([random], [send on a NIC picked at random])
+POLICY_OPTION([adaptive], [send on the NIC that will deliver soonest])
+AC_DEFINE_UNQUOTED([RAILSHMEM_DEFAULT_POLICY], ["$default_policy"], [The policy when SHMEM_OFI_TX_POLICY is not set.])
+
+AC_ARG_WITH([ofi], [AS_HELP_STRING([--with-ofi@<:@=DIR@:>@], [use the libfabric installed under DIR])])
+AC_ARG_WITH([pmix], [AS_HELP_STRING([--with-pmix@<:@=DIR@:>@], [use the PMIx installed under DIR])])
+AC_ARG_WITH([hwloc], [AS_HELP_STRING([--with-hwloc@<:@=DIR@:>@],
+  [use the hwloc installed under DIR; --without-hwloc deals NICs out by local rank alone])])
+
+dnl DEPENDENCY(VARIABLE, option, pkg-config module, lowest version, Debian package, further remedy)
+AC_DEFUN([DEPENDENCY], [
+  saved_path=$PKG_CONFIG_PATH
+  AS_CASE([$with_$2],
+    [no], [AC_MSG_ERROR([RailSHMEM cannot be built without $3. Leave out --without-$2.])],
+    [yes|""], [],
+    [export PKG_CONFIG_PATH="$with_$2/lib/pkgconfig:$with_$2/lib64/pkgconfig:$PKG_CONFIG_PATH"
+     AS_IF([test ! -f "$with_$2/lib/pkgconfig/$3.pc" && test ! -f "$with_$2/lib64/pkgconfig/$3.pc"],
+       [AC_MSG_ERROR([$with_$2 has no lib/pkgconfig/$3.pc. Give --with-$2 the prefix that $3 is installed under.])])
+     LDFLAGS="$LDFLAGS -Wl,-rpath,$($PKG_CONFIG --variable=libdir $3)"])
+  PKG_CHECK_MODULES([$1], [$3 >= $4], [],
+    [AC_MSG_ERROR([$3 $4 or later was not found. Install it (Debian: $5), or give its prefix with --with-$2=DIR$6.])])
+  $2_found="$($PKG_CONFIG --modversion $3) in $($PKG_CONFIG --variable=prefix $3)"
+  PKG_CONFIG_PATH=$saved_path])
+DEPENDENCY([OFI], [ofi], [libfabric], [1.17], [libfabric-dev])
+DEPENDENCY([PMIX], [pmix], [pmix], [4.0], [libpmix-dev])
+AS_IF([test "$with_hwloc" != no], [
+  DEPENDENCY([HWLOC], [hwloc], [hwloc], [2.0], [libhwloc-dev], [, or build --without-hwloc])
+  AC_DEFINE([RAILSHMEM_HAVE_HWLOC], [1], [Whether hwloc tells which NICs are near a PE.])
+], [test $default_policy != single], [
+  AC_MSG_ERROR([--enable-ofi-tx-load-balancing-$default_policy needs hwloc, to find the NICs near each PE. Leave out that option or --without-hwloc.])
+], [hwloc_found="not used"])
+AM_CONDITIONAL([HAVE_HWLOC], [test "$with_hwloc" != no])
+
+PKG_CHECK_MODULES([CHECK], [check >= 0.15], [unit_tests=yes], [unit_tests="no: Check was not found (Debian: check)"])
+AM_CONDITIONAL([HAVE_CHECK], [test "$unit_tests" = yes])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT
+
+cat <<SUMMARY
+
+RailSHMEM $PACKAGE_VERSION
+  Prefix          $prefix
+  Compiler        $CXX $CXXFLAGS
+  libfabric       $ofi_found
+  PMIx            $pmix_found
+  hwloc           $hwloc_found
+  Default policy  $default_policy
+  Unit tests      $unit_tests
+
+SUMMARY

@@ -1,0 +1,40 @@
+#include "base/error.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <system_error>
+
+namespace railshmem {
+namespace {
+
+int my_pe = -1;
+void (*abort_hook)(int) = nullptr;
+
+}  // namespace
+
+void join_job(int pe, void (*abort_job)(int status)) {
+    my_pe = pe;
+    abort_hook = abort_job;
+}
+
+void write_line(const std::string& text) {
+    const std::string line = concat("railshmem: ", my_pe < 0 ? "" : concat("PE ", my_pe, ": "), text, '\n');
+    [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line.data(), line.size());
+}
+
+void end_job_with(const std::string& message) {
+    static std::atomic_flag ending;
+    while (ending.test_and_set()) pause();  // The first thread to fail speaks for the PE.
+    std::fflush(stdout);
+    write_line(concat("error: ", current_routine ? concat(current_routine, ": ") : "", message));
+    if (abort_hook) abort_hook(EXIT_FAILURE);
+    _exit(EXIT_FAILURE);
+}
+
+std::string system_error_text() { return std::generic_category().message(errno); }
+
+}  // namespace railshmem

@@ -1,0 +1,59 @@
+// The environment variables. One table in settings.cpp declares, parses, prints and documents them all.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace railshmem {
+
+enum class Policy { single, round_robin, random, adaptive };
+enum class Batching { automatic, on, off };
+
+std::string_view name_of(Policy policy);
+
+// Throws Error, with the accepted names, if the text names no policy.
+Policy parse_policy(std::string_view text);
+
+// One variable as this process sees it.
+struct Variable {
+    std::string name;
+    std::string accepts;        // such as "auto, on or off"
+    std::string meaning;        // whole sentences
+    std::string default_value;  // as one would type it; empty if there is none
+    std::string value;          // as it was typed, or the default
+    std::string origin;         // the name that it was set under, or "default"
+};
+
+struct Settings {
+    bool print_version = false;
+    bool print_info = false;
+    bool debug = false;
+    std::optional<std::size_t> heap_size;
+    std::vector<std::string> providers;  // shell patterns; none match everything
+    std::vector<std::string> fabrics;
+    std::vector<std::string> domains;
+    Policy policy = Policy::single;
+    bool disable_multirail = false;
+    std::size_t stripe_size = 0;
+    std::size_t queue_depth = 0;
+    Batching batching = Batching::automatic;
+    double timeout_seconds = 0;
+    bool disable_shared_memory = false;
+    bool print_statistics = false;
+    double stall_seconds = 0;
+    bool check = false;
+
+    std::vector<Variable> variables;
+    std::vector<std::string> hints;  // one for each SHMEM_ variable that looks like a misspelling
+
+    // Reads a null-terminated list of NAME=VALUE, such as environ. Throws Error for a bad value.
+    static Settings read(const char* const* environment);
+
+    // What SHMEM_INFO prints.
+    [[nodiscard]] std::string help() const;
+};
+
+}  // namespace railshmem

@@ -1,0 +1,34 @@
+// The provider table: what we prefer, and what libfabric cannot tell us. No other code compares a provider's name.
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+namespace railshmem {
+
+// Who carries out a provider's own atomics.
+enum class AtomicActor {
+    cpu,       // the target's CPU, with instructions that exclude our own
+    provider,  // the target's CPU, in a way that does not exclude our own
+    nic,       // the target's NIC, which is not coherent with the CPU
+};
+
+// How a sleeping thread learns that a rail needs attention.
+enum class Wakeup {
+    none,         // it does not, so it naps
+    queue,        // by the descriptor of the rail's completion queue
+    spare_queue,  // by that of a second, unbound queue, which watches the sockets at no cost to each completion
+};
+
+struct Provider {
+    std::string_view name;  // as libfabric reports it; empty in the default row
+    bool offloads_rma = false;  // puts and gets work without the target's CPU
+    AtomicActor atomic_actor = AtomicActor::provider;
+    bool ordered = false;  // a write or a message is complete at the target before later ones to that endpoint are
+    Wakeup wakeup = Wakeup::none;
+    bool small_keys = false;               // keys below 100 are faster than random ones
+    bool needs_initiator_address = false;  // RMA fails unless the target's address vector holds the initiator
+    std::size_t message_size = 8192;       // the largest batch that travels without a rendezvous; 32 KiB at most
+};
+
+}  // namespace railshmem
