@@ -1,0 +1,61 @@
+/* RailSHMEM's extensions to OpenSHMEM, with those that programs written for Sandia OpenSHMEM use. */
+#ifndef RAILSHMEM_SHMEMX_H
+#define RAILSHMEM_SHMEMX_H
+
+#include <railshmem/forward.h>
+#include <shmem.h>
+
+/* The PEs of the caller's host, whether or not they share memory. */
+#define SHMEMX_TEAM_NODE ((shmem_team_t)3)
+
+/* A hint for shmem_malloc_with_hints: do not wait for the other PEs. Synchronize before using the block remotely. */
+#define SHMEMX_MALLOC_NO_BARRIER (1L << 2)
+
+/* Bytes in this PE's symmetric heap: all of them, and those that are not allocated. */
+RAILSHMEM_API size_t shmemx_heap_size(void);
+RAILSHMEM_API size_t shmemx_heap_available(void);
+
+/* Seconds since a fixed moment in the past. */
+#define HAVE_SHMEMX_WTIME 1
+RAILSHMEM_API double shmemx_wtime(void);
+
+/* Network operations, summed over all rails. Loads and stores in shared memory are not counted. */
+typedef struct {
+    uint64_t pending_put; /* issued so far, the completed ones included */
+    uint64_t pending_get;
+    uint64_t completed_put;
+    uint64_t completed_get;
+    uint64_t target; /* operations of other PEs on this one */
+} shmemx_pcntr_t;
+
+RAILSHMEM_API void shmemx_pcntr_get_issued_write(shmem_ctx_t ctx_, uint64_t* count_);
+RAILSHMEM_API void shmemx_pcntr_get_issued_read(shmem_ctx_t ctx_, uint64_t* count_);
+RAILSHMEM_API void shmemx_pcntr_get_completed_write(shmem_ctx_t ctx_, uint64_t* count_);
+RAILSHMEM_API void shmemx_pcntr_get_completed_read(shmem_ctx_t ctx_, uint64_t* count_);
+RAILSHMEM_API void shmemx_pcntr_get_completed_target(uint64_t* count_);
+RAILSHMEM_API void shmemx_pcntr_get_all(shmem_ctx_t ctx_, shmemx_pcntr_t* counters_);
+
+/* The names that some routines had before OpenSHMEM 1.6 made them standard. */
+#define shmemx_signal_set shmem_signal_set
+#define shmemx_signal_add shmem_signal_add
+#define shmemx_ctx_signal_set shmem_ctx_signal_set
+#define shmemx_ctx_signal_add shmem_ctx_signal_add
+#define shmemx_ibput shmem_ibput
+#define shmemx_ibget shmem_ibget
+#define shmemx_sum_inscan shmem_sum_inscan
+#define shmemx_sum_exscan shmem_sum_exscan
+
+/* clang-format off */
+#define RAILSHMEM_RESPELL(prefix, head, operation, ...) \
+    static RAILSHMEM_FORWARD(prefix##head##operation, shmem##head##operation, __VA_ARGS__)
+#define RAILSHMEM_RESPELL_WITH_CONTEXT(prefix, head, operation, Result, ...) \
+    RAILSHMEM_RESPELL(prefix, head, operation, Result, __VA_ARGS__) \
+    RAILSHMEM_RESPELL(prefix, _ctx##head, operation, Result, shmem_ctx_t, __VA_ARGS__)
+RAILSHMEM_RMA_TYPES(RAILSHMEM_TYPED, RAILSHMEM_BLOCK_STRIDED, RAILSHMEM_RESPELL_WITH_CONTEXT, shmemx)
+RAILSHMEM_RMA_SIZES(RAILSHMEM_SIZED, RAILSHMEM_BLOCK_STRIDED, RAILSHMEM_RESPELL_WITH_CONTEXT, shmemx)
+RAILSHMEM_ARITHMETIC_TYPES(RAILSHMEM_TYPED, RAILSHMEM_SCAN, RAILSHMEM_RESPELL, shmemx)
+/* clang-format on */
+
+#include <railshmem/interfaces.h>
+
+#endif
