@@ -1,34 +1,15 @@
 // Finds the provider and the NICs that a job will use. It opens nothing.
 #pragma once
 
-#include <rdma/fabric.h>
-
-#include <cstdint>
-#include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "base/ip_address.hpp"
-#include "base/pci_address.hpp"
 #include "base/settings.hpp"
+#include "fabric/nic.hpp"
 #include "fabric/providers.hpp"
+#include "fabric/selection.hpp"
 
 namespace railshmem {
-
-struct FreeInfo {
-    void operator()(fi_info* info) const { fi_freeinfo(info); }
-};
-using Info = std::unique_ptr<fi_info, FreeInfo>;
-
-struct Nic {
-    std::string provider;
-    std::string name;  // libfabric's domain
-    IpAddress address;
-    std::optional<PciAddress> pci;
-    std::uint64_t bits_per_second = 0;  // 0 if unknown
-    Info info;                          // ready to open a fabric, a domain and an endpoint with
-};
 
 struct Selection {
     const Provider* provider = nullptr;
@@ -38,5 +19,8 @@ struct Selection {
 
 // Throws Error, with the reasons, if no NIC will do.
 Selection select_nics(const Settings& settings, bool several_hosts);
+
+// The same choice among all that libfabric has, with the NICs that no job could use. It takes longer.
+Survey survey_host(const Settings& settings, bool several_hosts);
 
 }  // namespace railshmem

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string_view>
 
 namespace railshmem {
@@ -21,7 +22,7 @@ enum class Wakeup {
 };
 
 struct Provider {
-    std::string_view name;  // as libfabric reports it; empty in the default row
+    std::string_view name;      // as provider_name() gives it; empty in the default row
     bool offloads_rma = false;  // puts and gets work without the target's CPU
     AtomicActor atomic_actor = AtomicActor::provider;
     bool ordered = false;  // a write or a message is complete at the target before later ones to that endpoint are
@@ -29,6 +30,16 @@ struct Provider {
     bool small_keys = false;               // keys below 100 are faster than random ones
     bool needs_initiator_address = false;  // RMA fails unless the target's address vector holds the initiator
     std::size_t message_size = 8192;       // the largest batch that travels without a rendezvous; 32 KiB at most
+    std::uint32_t pci_since =
+        0;  // the libfabric version from which it reports PCI addresses; 0 if it drives no hardware
+    std::string_view other_views = {};  // a pattern for the domains that are a NIC's second name
+    bool only_if_named = false;
 };
+
+// libfabric's name for the provider, except where one name covers two providers that their fabrics tell apart.
+std::string_view provider_name(std::string_view reported, std::string_view fabric);
+
+// Rows compare by address: the lower one is preferred.
+const Provider& provider_row(std::string_view name);
 
 }  // namespace railshmem

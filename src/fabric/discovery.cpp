@@ -1,0 +1,75 @@
+#include "fabric/discovery.hpp"
+
+#include <rdma/fi_errno.h>
+
+#include <algorithm>
+#include <new>
+
+#include "base/error.hpp"
+
+namespace railshmem {
+namespace {
+
+Info ask_libfabric(const fi_info* hints) {
+    // A newer version than the loaded library's is refused, and an older one turns features off.
+    const auto version = std::min<std::uint32_t>(FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION), fi_version());
+    fi_info* list = nullptr;
+    const int status = fi_getinfo(version, nullptr, nullptr, 0, hints, &list);
+    if (status != 0 && status != -FI_ENODATA) throw Error("fi_getinfo failed: ", fi_strerror(-status));
+    return Info(status == 0 ? list : nullptr);
+}
+
+// No ordering is asked for: it would hide efa, opx and rxm's atomics, and slow cxi down.
+Info offered_with(std::uint64_t more_capabilities) {
+    const Info hints(fi_allocinfo());
+    if (!hints) throw std::bad_alloc();
+    hints->caps = message_capabilities | rma_capabilities | more_capabilities;
+    hints->mode = handled_modes;
+    hints->ep_attr->type = FI_EP_RDM;
+    hints->tx_attr->op_flags = FI_DELIVERY_COMPLETE;
+    hints->domain_attr->mr_mode = handled_memory_modes;
+    hints->domain_attr->threading = FI_THREAD_DOMAIN;
+    hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
+    hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
+    return ask_libfabric(hints.get());
+}
+
+Selection used_in(Survey found) {
+    Selection selection{nullptr, {}, std::move(found.warnings)};
+    for (Candidate& candidate : found.candidates)
+        if (candidate.verdict == Verdict::used) selection.nics.push_back(std::move(candidate.nic));
+    if (!selection.nics.empty()) selection.provider = &provider_row(selection.nics[0].provider);
+    return selection;
+}
+
+// Providers have atomics only if asked, and asking hides those that have none. So there are two questions, but
+// hardware that answers the first spares us the second.
+Listing list_offers(const Settings& settings, bool several_hosts) {
+    Listing listing{{}, nullptr, host_interfaces(), fi_version()};
+    listing.offered.push_back(offered_with(FI_ATOMIC));
+    const Provider* best = used_in(survey(listing, settings, several_hosts)).provider;
+    if (!best || !best->pci_since) listing.offered.push_back(offered_with(0));
+    return listing;
+}
+
+Survey survey_everything(Listing listing, const Settings& settings, bool several_hosts) {
+    listing.everything = ask_libfabric(nullptr);
+    return survey(listing, settings, several_hosts);
+}
+
+}  // namespace
+
+Selection select_nics(const Settings& settings, bool several_hosts) {
+    Listing listing = list_offers(settings, several_hosts);
+    Selection selection = used_in(survey(listing, settings, several_hosts));
+    if (selection.nics.empty()) throw Error("", survey_everything(std::move(listing), settings, several_hosts).failure);
+    return selection;
+}
+
+Survey survey_host(const Settings& settings, bool several_hosts) {
+    Listing listing = list_offers(settings, several_hosts);
+    if (listing.offered.size() == 1) listing.offered.push_back(offered_with(0));
+    return survey_everything(std::move(listing), settings, several_hosts);
+}
+
+}  // namespace railshmem

@@ -1,0 +1,76 @@
+#include "fabric/providers.hpp"
+
+#include <rdma/fabric.h>
+
+#include <algorithm>
+#include <array>
+
+namespace railshmem {
+namespace {
+
+constexpr std::uint32_t always = FI_VERSION(1, 0);
+
+// rxm's eager limit counts the payload alone: it adds its header on top.
+constexpr std::size_t rxm_eager_limit = 16384;
+
+constexpr Provider native_tcp(std::string_view name) {
+    return {.name = name,
+            .atomic_actor = AtomicActor::cpu,
+            .ordered = true,
+            .wakeup = Wakeup::spare_queue,
+            .message_size = 32768};
+}
+
+// rxm applies a message only when it polls, so a later write can overtake one.
+constexpr Provider rxm_over_tcp(std::string_view name) {
+    return {.name = name, .atomic_actor = AtomicActor::cpu, .wakeup = Wakeup::queue, .message_size = rxm_eager_limit};
+}
+
+// In order of preference. A provider comes before its layered forms, so a filter that finds both gets the exact name.
+constexpr std::array table{
+    Provider{
+        .name = "cxi", .offloads_rma = true, .atomic_actor = AtomicActor::nic, .small_keys = true, .pci_since = always},
+    // Whether efa's RMA needs the target's CPU depends on the device, so we assume that it does.
+    Provider{.name = "efa", .atomic_actor = AtomicActor::cpu, .pci_since = always},
+    Provider{.name = "efa-direct",
+             .offloads_rma = true,
+             .atomic_actor = AtomicActor::cpu,
+             .needs_initiator_address = true,
+             .pci_since = always},
+    Provider{.name = "verbs;ofi_rxm",
+             .offloads_rma = true,
+             .atomic_actor = AtomicActor::cpu,
+             .message_size = rxm_eager_limit,
+             .pci_since = FI_VERSION(2, 4),
+             .other_views = "*-xrc"},
+    Provider{.name = "psm3", .pci_since = always, .other_views = "autoselect*"},
+    Provider{.name = "opx", .pci_since = FI_VERSION(2, 6)},
+    native_tcp("tcp"),
+    native_tcp("net"),
+    rxm_over_tcp("tcp;ofi_rxm"),
+    rxm_over_tcp("net;ofi_rxm"),
+    Provider{.name = "sockets", .atomic_actor = AtomicActor::cpu, .ordered = true, .wakeup = Wakeup::queue},
+    Provider{},
+    Provider{.name = "shm", .atomic_actor = AtomicActor::cpu, .only_if_named = true},
+    Provider{.name = "ofi_rxd", .only_if_named = true},
+};
+
+const Provider* find_row(std::string_view name) {
+    const auto* row = std::find_if(table.begin(), table.end(), [&](const Provider& each) { return each.name == name; });
+    return row == table.end() ? nullptr : row;
+}
+
+}  // namespace
+
+std::string_view provider_name(std::string_view reported, std::string_view fabric) {
+    return reported == "efa" && fabric == "efa-direct" ? fabric : reported;
+}
+
+const Provider& provider_row(std::string_view name) {
+    const std::string_view top_layer = name.substr(name.rfind(';') + 1);
+    for (const std::string_view key : {name, top_layer})
+        if (const Provider* row = find_row(key)) return *row;
+    return *find_row("");
+}
+
+}  // namespace railshmem

@@ -1,0 +1,174 @@
+#include "fabric/selection.hpp"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "base/text.hpp"
+#include "fabric/providers.hpp"
+
+namespace railshmem {
+namespace {
+
+using Candidates = std::vector<Candidate>;
+
+bool is_used(const Candidate& candidate) { return candidate.verdict == Verdict::used; }
+
+template <class Test>
+bool any_used(const Candidates& candidates, Test test) {
+    return std::any_of(candidates.begin(), candidates.end(),
+                       [&](const Candidate& each) { return is_used(each) && test(each.nic); });
+}
+
+// Rejects those that are still in use and fail the test.
+template <class Test>
+void keep(Candidates& candidates, Verdict verdict, const std::string& reason, Test passes) {
+    for (Candidate& candidate : candidates) {
+        if (!is_used(candidate) || passes(candidate.nic)) continue;
+        candidate.verdict = verdict;
+        candidate.reason = reason;
+    }
+}
+
+void reject_unfit(Candidates& all, const Settings& settings, bool several_hosts) {
+    keep(all, Verdict::provider_filter, "SHMEM_OFI_PROVIDER does not match its provider",
+         [&](const Nic& nic) { return matches_provider(settings.providers, nic); });
+    for (Candidate& each : all) {
+        if (!is_used(each) || each.nic.defect.empty()) continue;
+        each.verdict = Verdict::defective;
+        each.reason = concat("provider ", each.nic.provider, ' ', each.nic.defect);
+    }
+    keep(all, Verdict::not_named, "its provider is used only if SHMEM_OFI_PROVIDER names it",
+         [&](const Nic& nic) { return !provider_row(nic.provider).only_if_named || !settings.providers.empty(); });
+    keep(all, Verdict::fabric_filter, "SHMEM_OFI_FABRIC does not match its fabric",
+         [&](const Nic& nic) { return matches(settings.fabrics, nic.fabric); });
+    keep(all, Verdict::domain_filter, "SHMEM_OFI_DOMAIN does not match its name",
+         [&](const Nic& nic) { return matches(settings.domains, nic.name); });
+    keep(all, Verdict::unreachable, "it is another view of a NIC that has a name of its own", [](const Nic& nic) {
+        const std::string_view pattern = provider_row(nic.provider).other_views;
+        return pattern.empty() || !matches({std::string(pattern)}, nic.name);
+    });
+    keep(all, Verdict::unreachable, "its address is link-local",
+         [](const Nic& nic) { return !is_link_local(nic.address); });
+    if (several_hosts) {
+        keep(all, Verdict::unreachable, "loopback cannot reach other hosts",
+             [](const Nic& nic) { return !is_loopback(nic.address); });
+        keep(all, Verdict::unreachable, "its provider cannot reach other hosts",
+             [](const Nic& nic) { return (nic.info->caps & (FI_LOCAL_COMM | FI_REMOTE_COMM)) != FI_LOCAL_COMM; });
+    }
+    keep(all, Verdict::link_down, "its link is down", [](const Nic& nic) { return nic.link != Link::down; });
+}
+
+// Leaves one entry for each NIC, all of one address family.
+void reject_redundant(Candidates& all, const Settings& settings) {
+    for (const int size : {4, 16}) {
+        const auto in_family = [&](const Nic& nic) { return nic.address.size == size; };
+        if (any_used(all, in_family))
+            keep(all, Verdict::redundant, size == 4 ? "IPv4 is preferred" : "IPv6 is preferred", in_family);
+    }
+    std::set<std::string> seen;
+    keep(all, Verdict::redundant, "the same NIC is used under another address", [&](const Nic& nic) {
+        return seen.insert(nic.address.is_ip() ? nic.name.substr(0, nic.name.find(':')) : nic.name)
+            .second;  // eth0:1 is eth0
+    });
+    if (settings.disable_multirail)
+        keep(all, Verdict::redundant, "SHMEM_OFI_DISABLE_MULTIRAIL keeps only the first NIC",
+             [first = true](const Nic& /*nic*/) mutable { return std::exchange(first, false); });
+}
+
+// The distinct texts, in order, of the candidates that got at least as far as the test.
+template <class Text>
+std::string list_of(const Candidates& candidates, Verdict reached, std::string_view separator, Text text_of) {
+    std::vector<std::string> texts;
+    for (const Candidate& candidate : candidates) {
+        std::string text = text_of(candidate);
+        if (candidate.verdict >= reached && std::find(texts.begin(), texts.end(), text) == texts.end())
+            texts.push_back(std::move(text));
+    }
+    return joined(texts, separator);
+}
+
+// Those that came closest to being used tell what to change.
+std::string explain_failure(const Candidates& all, const Settings& settings, bool several_hosts) {
+    if (all.empty()) return "libfabric lists no provider. Check FI_PROVIDER, and what fi_info prints.";
+    const Verdict closest = std::max_element(all.begin(), all.end(), [](const Candidate& a, const Candidate& b) {
+                                return a.verdict < b.verdict;
+                            })->verdict;
+    const auto no_match = [&](const char* variable, const std::vector<std::string>& patterns, const char* kind,
+                              std::string Nic::* name) {
+        return concat(variable, " is \"", joined(patterns, ","), "\", which matches no ", kind, ". This host has: ",
+                      list_of(all, closest, ", ", [&](const Candidate& each) { return each.nic.*name; }), '.');
+    };
+    switch (closest) {
+        case Verdict::provider_filter:
+            return no_match("SHMEM_OFI_PROVIDER", settings.providers, "provider", &Nic::provider);
+        case Verdict::fabric_filter: return no_match("SHMEM_OFI_FABRIC", settings.fabrics, "fabric", &Nic::fabric);
+        case Verdict::domain_filter: return no_match("SHMEM_OFI_DOMAIN", settings.domains, "NIC", &Nic::name);
+        case Verdict::defective:
+            return concat(
+                list_of(all, closest, "; ", [](const Candidate& each) { return each.reason; }),
+                ". Allow another provider in SHMEM_OFI_PROVIDER and FI_PROVIDER; oshinfo --verbose lists them.");
+        default:
+            return concat("no NIC can serve a job on ", several_hosts ? "several hosts" : "this host", " (",
+                          list_of(all, std::min(closest, Verdict::unreachable), "; ",
+                                  [](const Candidate& each) { return concat(each.nic.name, ": ", each.reason); }),
+                          "). Bring a NIC up, or change SHMEM_OFI_DOMAIN, SHMEM_OFI_FABRIC or SHMEM_OFI_PROVIDER; "
+                          "oshinfo --verbose lists the NICs.");
+    }
+}
+
+// A preferred provider's links count too: without them the job falls back to a slower network.
+void warn_of_down_links(Survey& result, const Provider& chosen, bool filtered) {
+    std::set<std::string> seen;
+    for (const auto& [nic, verdict, reason] : result.candidates) {
+        // An idle bridge, such as docker0, is down on most machines.
+        if (verdict != Verdict::link_down || &provider_row(nic.provider) > &chosen || (nic.bridge && !filtered))
+            continue;
+        if (seen.insert(nic.name).second)
+            result.warnings.push_back(concat("NIC ", nic.name, " is left out: ", reason, '.'));
+    }
+}
+
+}  // namespace
+
+bool matches_provider(const std::vector<std::string>& patterns, const Nic& nic) {
+    std::string layers = nic.info ? nic.info->fabric_attr->prov_name : "";
+    std::replace(layers.begin(), layers.end(), ';', ',');
+    std::vector<std::string> names = split_list(layers);
+    names.push_back(nic.provider);
+    return std::any_of(names.begin(), names.end(), [&](const std::string& name) { return matches(patterns, name); });
+}
+
+Survey survey(const Listing& listing, const Settings& settings, bool several_hosts) {
+    Survey result;
+    Candidates& all = result.candidates;
+    for (Nic& nic : nics_in(listing)) all.push_back({std::move(nic)});
+
+    reject_unfit(all, settings, several_hosts);
+    const auto best = std::find_if(all.begin(), all.end(), is_used);
+    if (best == all.end()) {
+        result.failure = explain_failure(all, settings, several_hosts);
+        return result;
+    }
+    const std::string& provider = best->nic.provider;
+    const Provider& row = provider_row(provider);
+    keep(all, Verdict::other_provider, concat("provider ", provider, " is preferred"),
+         [&](const Nic& nic) { return nic.provider == provider; });
+
+    const bool filtered = !settings.domains.empty() || !settings.fabrics.empty();
+    const auto loopback = [](const Nic& nic) { return is_loopback(nic.address); };
+    if (!filtered && any_used(all, loopback))
+        keep(all, Verdict::redundant, "a job on one host needs only loopback", loopback);
+    else
+        warn_of_down_links(result, row, filtered);
+    reject_redundant(all, settings);
+
+    if (row.pci_since && listing.library_version >= row.pci_since &&
+        !any_used(all, [](const Nic& nic) { return nic.pci.has_value(); }))
+        result.warnings.push_back(concat("provider ", provider,
+                                         " reports no PCI addresses, so PEs may use NICs that are far from them. Check "
+                                         "the NICs' driver and libfabric."));
+    return result;
+}
+
+}  // namespace railshmem

@@ -1,0 +1,67 @@
+#include "network/assignment.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace railshmem {
+namespace {
+
+struct Neighbourhood {
+    std::vector<std::size_t> nics;
+    std::size_t places = 1;  // how many neighbourhoods of this size the host has
+};
+
+Neighbourhood near_nics(const std::vector<Nic>& nics, const Cpus& binding, const Topology& topology) {
+    Neighbourhood near;
+    Cpus served;
+    for (std::size_t i = 0; i < nics.size(); ++i) {
+        // A NIC whose place is unknown is near everyone, or else nobody would use it.
+        const Device* device = topology.find(nics[i].pci, nics[i].name);
+        if (device && (device->cpus & binding).none()) continue;
+        near.nics.push_back(i);
+        if (device && device->cpus != topology.cpus) served |= device->cpus;
+    }
+    if (served.any()) near.places = (topology.cpus.count() + served.count() / 2) / served.count();
+    if (binding.none() || near.nics.empty()) {
+        near.nics.resize(nics.size());
+        std::iota(near.nics.begin(), near.nics.end(), 0);
+    }
+    return near;
+}
+
+// A PE does not know where the others are bound. Under block placement its neighbours have consecutive ranks, and
+// rank modulo NICs deals evenly. Under cyclic placement they are `places` apart, and that reaches only one NIC in every
+// gcd(places, NICs). So the ranks are cut into that many runs, and each run starts one NIC further on. The cuts fall
+// between blocks, and each run is long enough for a full round, so both placements reach every NIC.
+std::size_t deal(const Neighbourhood& near, const Seat& seat) {
+    const std::size_t count = near.nics.size();
+    const std::size_t runs = std::gcd(near.places, count);
+    const auto rank = static_cast<std::size_t>(seat.local_rank);
+    const std::size_t length =
+        std::max(std::lcm(near.places, count), (static_cast<std::size_t>(seat.local_count) + runs - 1) / runs);
+    return near.nics[(rank + rank / length % runs) % count];
+}
+
+}  // namespace
+
+std::vector<NicRole> assign_nics(const std::vector<Nic>& nics, Policy policy, const Seat& seat,
+                                 const Topology& topology) {
+    Neighbourhood near = near_nics(nics, seat.binding, topology);
+    if (policy == Policy::single) near.nics = {deal(near, seat)};
+    std::vector<NicRole> roles;
+    for (std::size_t i = 0; i < nics.size(); ++i) {
+        const bool transmit = std::find(near.nics.begin(), near.nics.end(), i) != near.nics.end();
+        // Subnets may not be routed to each other, so a PE is present on all of them.
+        roles.push_back({transmit || nics[i].address.is_ip(), transmit});
+    }
+    return roles;
+}
+
+std::vector<NicRole> assign_nics(const std::vector<Nic>& nics, Policy policy, int local_rank, int local_count) {
+    const Seat seat{local_rank, local_count, own_binding()};
+    // Loading the topology is slow, so it is left out where it cannot matter.
+    return assign_nics(nics, policy, seat,
+                       nics.size() > 1 && seat.binding.any() ? Topology::of_this_host() : Topology{});
+}
+
+}  // namespace railshmem

@@ -1,0 +1,31 @@
+// Decides which of its host's NICs a PE uses.
+#pragma once
+
+#include <vector>
+
+#include "base/settings.hpp"
+#include "fabric/nic.hpp"
+#include "topology/topology.hpp"
+
+namespace railshmem {
+
+struct NicRole {
+    bool open;
+    bool transmit;
+};
+
+// Where a PE sits on its host.
+struct Seat {
+    int local_rank = 0;
+    int local_count = 0;  // 0 if unknown
+    Cpus binding = {};    // none if it is unbound
+};
+
+// One role for each NIC; at least one transmits. Pure.
+std::vector<NicRole> assign_nics(const std::vector<Nic>& nics, Policy policy, const Seat& seat,
+                                 const Topology& topology);
+
+// The same for this process, by its binding.
+std::vector<NicRole> assign_nics(const std::vector<Nic>& nics, Policy policy, int local_rank, int local_count = 0);
+
+}  // namespace railshmem
