@@ -111,6 +111,7 @@ void add_down_interfaces(std::vector<Nic>& nics, const std::vector<HostInterface
             };
             if (std::any_of(nics.begin(), nics.end(), same)) continue;
             nic.info = copy_of(*model.info);
+            nic.info->caps |= FI_REMOTE_COMM;
             nics.push_back(std::move(nic));
         }
     }
@@ -123,14 +124,14 @@ void for_each_entry(const Listing& listing, Visit visit) {
     for (const fi_info* info = listing.everything.get(); info; info = info->next) visit(*info, false);
 }
 
+}  // namespace
+
 bool comes_before(const Nic& a, const Nic& b) {
     if (a.provider != b.provider)
         return std::tuple(&provider_row(a.provider), a.provider) < std::tuple(&provider_row(b.provider), b.provider);
     if (a.name != b.name) return strverscmp(a.name.c_str(), b.name.c_str()) < 0;
     return std::tie(a.address.size, a.address.bytes) < std::tie(b.address.size, b.address.bytes);
 }
-
-}  // namespace
 
 std::vector<Nic> nics_in(const Listing& listing) {
     std::vector<Nic> nics;

@@ -18,7 +18,8 @@ namespace railshmem {
 // What the runtime needs of a provider, and the demands of a provider that it can meet.
 constexpr std::uint64_t message_capabilities = FI_MSG | FI_SEND | FI_RECV;
 constexpr std::uint64_t rma_capabilities = FI_RMA | FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE;
-constexpr std::uint64_t handled_modes = FI_CONTEXT | FI_CONTEXT2;
+constexpr std::uint64_t handled_modes =
+    FI_CONTEXT | FI_CONTEXT2 | FI_ASYNC_IOV;  // the last binds only vectors of several
 constexpr int handled_memory_modes = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
 
 struct FreeInfo {
@@ -50,7 +51,10 @@ struct Listing {
     std::uint32_t library_version = 0;
 };
 
-// One for each provider, domain and address, ordered by preference of the provider and then by name.
+// By preference of the provider, and then by name, with eth2 before eth10.
+bool comes_before(const Nic& a, const Nic& b);
+
+// One for each provider, domain and address, in that order.
 std::vector<Nic> nics_in(const Listing& listing);
 
 }  // namespace railshmem

@@ -18,7 +18,8 @@ constexpr Provider native_tcp(std::string_view name) {
             .atomic_actor = AtomicActor::cpu,
             .ordered = true,
             .wakeup = Wakeup::spare_queue,
-            .message_size = 32768};
+            .message_size = 32768,
+            .lacks_atomics = true};
 }
 
 // rxm applies a message only when it polls, so a later write can overtake one.

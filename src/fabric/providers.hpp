@@ -34,6 +34,7 @@ struct Provider {
         0;  // the libfabric version from which it reports PCI addresses; 0 if it drives no hardware
     std::string_view other_views = {};  // a pattern for the domains that are a NIC's second name
     bool only_if_named = false;
+    bool lacks_atomics = false;  // whatever its FI_ATOMIC bit says
 };
 
 // libfabric's name for the provider, except where one name covers two providers that their fabrics tell apart.

@@ -53,8 +53,9 @@ void reject_unfit(Candidates& all, const Settings& settings, bool several_hosts)
     if (several_hosts) {
         keep(all, Verdict::unreachable, "loopback cannot reach other hosts",
              [](const Nic& nic) { return !is_loopback(nic.address); });
-        keep(all, Verdict::unreachable, "its provider cannot reach other hosts",
-             [](const Nic& nic) { return (nic.info->caps & (FI_LOCAL_COMM | FI_REMOTE_COMM)) != FI_LOCAL_COMM; });
+        keep(all, Verdict::unreachable, "its provider cannot reach other hosts", [](const Nic& nic) {
+            return ((nic.info->caps | nic.info->domain_attr->caps) & (FI_LOCAL_COMM | FI_REMOTE_COMM)) != FI_LOCAL_COMM;
+        });
     }
     keep(all, Verdict::link_down, "its link is down", [](const Nic& nic) { return nic.link != Link::down; });
 }
