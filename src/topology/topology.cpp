@@ -16,7 +16,7 @@ const Device* Topology::find(const std::optional<PciAddress>& pci, const std::st
 
 std::optional<unsigned> Topology::numa_node_of(const Device& device) const {
     for (const NumaNode& node : numa_nodes)
-        if ((device.cpus & ~node.cpus).none()) return node.number;
+        if (within(device.cpus, node.cpus)) return node.number;
     return {};
 }
 

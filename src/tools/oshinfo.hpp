@@ -1,0 +1,36 @@
+// oshinfo's options, and its three reports. Each report throws Error if it has bad news.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/settings.hpp"
+
+namespace railshmem {
+
+enum class Placement { block, cyclic };
+enum class Binding { core, package, none };
+
+struct Options {
+    bool verbose = false;
+    bool json = false;
+    bool several_hosts = true;
+    std::vector<std::string> providers;
+    std::vector<std::string> addresses;
+
+    int plan = 0;  // the number of PEs
+    std::optional<Policy> policy;
+    Placement placement = Placement::block;
+    Binding binding = Binding::core;
+    std::optional<std::string> topology;
+
+    bool environment = false;
+    bool mdoc = false;
+};
+
+void print_interfaces(const Options& options, const Settings& settings);
+void print_plan(const Options& options, const Settings& settings);
+void print_settings(const Options& options, const Settings& settings);
+
+}  // namespace railshmem
