@@ -31,6 +31,7 @@ Info offered_with(std::uint64_t more_capabilities) {
     hints->domain_attr->threading = FI_THREAD_DOMAIN;
     hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
     hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
+    hints->domain_attr->av_type = FI_AV_TABLE;
     return ask_libfabric(hints.get());
 }
 
