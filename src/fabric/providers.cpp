@@ -23,8 +23,8 @@ constexpr Provider native_tcp(std::string_view name) {
 }
 
 // rxm applies a message only when it polls, so a later write can overtake one.
-constexpr Provider rxm_over_tcp(std::string_view name) {
-    return {.name = name, .atomic_actor = AtomicActor::cpu, .wakeup = Wakeup::queue, .message_size = rxm_eager_limit};
+constexpr Provider rxm_over_tcp(std::string_view name, Wakeup wakeup) {
+    return {.name = name, .atomic_actor = AtomicActor::cpu, .wakeup = wakeup, .message_size = rxm_eager_limit};
 }
 
 // In order of preference. A provider comes before its layered forms, so a filter that finds both gets the exact name.
@@ -48,9 +48,10 @@ constexpr std::array table{
     Provider{.name = "opx", .pci_since = FI_VERSION(2, 6)},
     native_tcp("tcp"),
     native_tcp("net"),
-    rxm_over_tcp("tcp;ofi_rxm"),
-    rxm_over_tcp("net;ofi_rxm"),
-    Provider{.name = "sockets", .atomic_actor = AtomicActor::cpu, .ordered = true, .wakeup = Wakeup::queue},
+    rxm_over_tcp("tcp;ofi_rxm", Wakeup::queue),
+    rxm_over_tcp("net;ofi_rxm", Wakeup::none),  // Its descriptor is readable even when it is idle.
+    // Under manual progress its queues have no descriptor.
+    Provider{.name = "sockets", .atomic_actor = AtomicActor::cpu, .ordered = true},
     Provider{},
     Provider{.name = "shm", .atomic_actor = AtomicActor::cpu, .only_if_named = true},
     Provider{.name = "ofi_rxd", .only_if_named = true},
