@@ -1,0 +1,74 @@
+// An endpoint. endpoint.cpp takes libfabric's calls, initiator.cpp follows an operation to its completion, and
+// target.cpp carries out what arrives.
+#pragma once
+
+#include <rdma/fi_endpoint.h>
+
+#include <list>
+#include <optional>
+
+#include "domain.hpp"
+#include "region.hpp"
+
+namespace strict {
+
+// The width of an atomic, or 0 if it is not offered. The flags are those of fi_query_atomic.
+std::size_t atomic_size(fi_datatype type, fi_op operation, std::uint64_t flags);
+
+struct Operation {
+    const char* call;
+    void* context;
+    std::uint64_t flags;
+    Header request = {};
+    std::vector<Buffer> sources = {};
+    Buffer result = {};
+    Bytes sent = {};                   // the sources as they were posted
+    std::optional<Bytes> answer = {};  // set once the operation may complete
+    Delay delay = {};
+};
+
+struct Arrival : Packet {
+    Delay delay;
+    bool begun = false;  // a write or an atomic takes effect in two steps
+    std::size_t cut = 0;
+    std::uint64_t old_value = 0;
+};
+
+struct Endpoint : Object<Endpoint, fid_ep> {
+    static constexpr const char* noun = "endpoint";
+    Endpoint(Domain& parent, const fi_info& chosen, void* context);
+    ~Endpoint();
+
+    int bind(struct fid& other, std::uint64_t flags);
+    int enable();
+
+    ssize_t transmit(Operation operation, fi_addr_t peer);
+    ssize_t receive(Operation operation);
+    void progress();
+
+    Use<Domain> domain;
+    Info info;
+    std::optional<Wire> wire;  // once enabled
+
+private:
+    ssize_t admit(const Operation& operation, Queue& queue, std::size_t queued);
+    void complete(const Operation& operation);
+
+    void accept(Packet packet);
+    void serve();
+    bool advance(Arrival& arrival);
+    bool deliver(const Arrival& message);
+    bool write(Arrival& arrival);
+    bool change(Arrival& arrival);
+
+    Use<AddressVector> vector_;
+    Use<Queue> transmit_queue_, receive_queue_;
+    Use<Counter> write_counter_, read_counter_;
+    bool selective_ = false;
+    std::uint64_t next_operation_ = 0;
+    std::map<std::uint64_t, Operation> operations_;
+    std::deque<Operation> receives_;
+    std::list<Arrival> arrivals_;
+};
+
+}  // namespace strict

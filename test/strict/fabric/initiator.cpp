@@ -1,0 +1,114 @@
+// An operation's life at its initiator: refused at random, checked, sent, and completed as early and as far out of
+// order as its flags allow.
+#include <algorithm>
+
+#include "endpoint.hpp"
+
+namespace strict {
+namespace {
+
+constexpr std::uint64_t known_flags =
+    FI_COMPLETION | FI_INJECT_COMPLETE | FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE | FI_MORE;
+
+// Also the flags of its completion.
+std::uint64_t capabilities_of(Kind kind) {
+    switch (kind) {
+        case Kind::write: return FI_RMA | FI_WRITE;
+        case Kind::read: return FI_RMA | FI_READ;
+        case Kind::atomic: return FI_ATOMIC | FI_WRITE;
+        case Kind::fetching_atomic: return FI_ATOMIC | FI_READ;
+        default: return FI_MSG | FI_SEND;
+    }
+}
+
+Reply reply_to(const Operation& operation) {
+    if (operation.flags & FI_DELIVERY_COMPLETE || capabilities_of(operation.request.kind) & FI_READ)
+        return Reply::on_delivery;
+    return operation.flags & FI_TRANSMIT_COMPLETE ? Reply::on_arrival : Reply::never;
+}
+
+void check_buffers(const Endpoint& endpoint, const Operation& operation) {
+    for (const Buffer& source : operation.sources) check_local(endpoint, operation.call, source);
+    check_local(endpoint, operation.call, operation.result);
+}
+
+}  // namespace
+
+ssize_t Endpoint::admit(const Operation& operation, Queue& queue, std::size_t queued) {
+    require((operation.flags & ~known_flags) == 0, operation.call, ": it has flags that fi_getinfo did not offer");
+    check_buffers(*this, operation);
+    if (fails(operation.call)) return -FI_ENOMEM;
+    if (!queue.reserve(operation.call, operation.context)) return -FI_EAGAIN;
+    if (queued < profile().queue_size && !domain->chance.one_in(10)) return 0;
+    queue.release(operation.context);
+    return -FI_EAGAIN;
+}
+
+ssize_t Endpoint::receive(Operation operation) {
+    const DataCall call(*domain.get());
+    require(wire.has_value(), operation.call, ": the endpoint is not enabled");
+    const ssize_t status = admit(operation, *receive_queue_.get(), receives_.size());
+    if (status == 0) receives_.push_back(std::move(operation));
+    return status;
+}
+
+ssize_t Endpoint::transmit(Operation operation, fi_addr_t peer) {
+    const DataCall call(*domain.get());
+    Header& request = operation.request;
+    require(wire.has_value(), operation.call, ": the endpoint is not enabled");
+    require((capabilities_of(request.kind) & ~info->caps) == 0, operation.call, ": the hints did not ask for it");
+    const std::size_t limit = request.kind == Kind::send ? profile().send_size : profile().transfer_size;
+    require(request.length <= limit, operation.call, ": ", request.length, " bytes are more than the limit of ", limit);
+    const Address address = vector_->find(peer);
+    if (const ssize_t status = admit(operation, *transmit_queue_.get(), operations_.size())) return status;
+
+    for (const Buffer& source : operation.sources)
+        operation.sent.insert(operation.sent.end(), source.start, source.start + source.length);
+    request.operation = next_operation_++;
+    request.reply = reply_to(operation);
+    if (request.reply == Reply::never) operation.answer.emplace();
+    operation.delay = domain->chance.any_delay();
+    wire->send(address, request, operation.sent);
+    operations_.emplace(request.operation, std::move(operation));
+    return 0;
+}
+
+void Endpoint::progress() {
+    for (Packet& packet : wire->poll()) {
+        if (packet.header.kind == Kind::reply)
+            operations_.at(packet.header.operation).answer = std::move(packet.payload);
+        else
+            accept(std::move(packet));
+    }
+    serve();
+    for (auto each = operations_.begin(); each != operations_.end();) {
+        const bool done = each->second.answer && each->second.delay.over();
+        if (done) complete(each->second);
+        each = done ? operations_.erase(each) : std::next(each);
+    }
+}
+
+void Endpoint::complete(const Operation& operation) {
+    // Until now a NIC could have read the sources, and need not have written the result.
+    check_buffers(*this, operation);
+    const char* sent = operation.sent.data();
+    for (const Buffer& source : operation.sources) {
+        require(std::equal(source.start, source.start + source.length, sent), operation.call,
+                ": the source buffer was changed before the operation completed");
+        sent += source.length;
+    }
+    std::copy(operation.answer->begin(), operation.answer->end(), operation.result.start);
+
+    fi_cq_err_entry entry{};
+    entry.op_context = operation.context;
+    entry.flags = capabilities_of(operation.request.kind);
+    entry.err = entry.prov_errno = fails("completion") ? FI_EIO : 0;
+    const Use<Counter>& counter = entry.flags & FI_READ ? read_counter_ : write_counter_;
+    if (counter && !(entry.flags & FI_MSG)) ++(entry.err != 0 ? counter->errors : counter->successes);
+    if (entry.err != 0 || !selective_ || operation.flags & FI_COMPLETION)
+        transmit_queue_->entries.push_back(entry);
+    else
+        transmit_queue_->release(operation.context);
+}
+
+}  // namespace strict

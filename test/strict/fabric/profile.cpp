@@ -1,0 +1,119 @@
+#include "profile.hpp"
+
+#include <rdma/fabric.h>
+
+#include <array>
+#include <atomic>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+
+namespace strict {
+namespace {
+
+constexpr int basic_registration = FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
+
+// Sizes and queues are far below the hardware's, so that small tests reach them.
+constexpr std::array profiles{
+    Profile{.name = "cxi",
+            .provider = "cxi",
+            .needed_mr_mode = FI_MR_ENDPOINT | FI_MR_ALLOCATED,
+            .optional_mr_mode = FI_MR_PROV_KEY,
+            .orders = FI_ORDER_SAS | FI_ORDER_WAW | FI_ORDER_RMA_WAW | FI_ORDER_ATOMIC_WAW,
+            .atomics = Atomics::incoherent},
+    Profile{
+        .name = "efa",
+        .provider = "efa",
+        .needed_mr_mode = basic_registration,
+        .optional_mr_mode = FI_MR_LOCAL,
+        .orders = FI_ORDER_SAS | FI_ORDER_ATOMIC_RAR | FI_ORDER_ATOMIC_RAW | FI_ORDER_ATOMIC_WAR | FI_ORDER_ATOMIC_WAW,
+        .atomics = Atomics::coherent,
+        .repeats_writes = true,
+        .overruns = true},
+    Profile{.name = "efa-direct",
+            .provider = "efa",
+            .fabric = "efa-direct",
+            .needed_mr_mode = basic_registration | FI_MR_LOCAL,
+            .mode = FI_CONTEXT2,
+            .send_size = 8 << 10,
+            .repeats_writes = true,
+            .overruns = true,
+            .needs_initiator_address = true},
+    Profile{.name = "verbs",
+            .provider = "ofi_rxm",
+            .core = "verbs",
+            .needed_mr_mode = basic_registration,
+            .optional_mr_mode = FI_MR_LOCAL,
+            .orders = FI_ORDER_SAS | FI_ORDER_RMA_WAW | FI_ORDER_ATOMIC_WAW,
+            .atomics = Atomics::coherent},
+    Profile{.name = "harsh",
+            .provider = "harsh",
+            .needed_mr_mode = basic_registration | FI_MR_LOCAL | FI_MR_ENDPOINT,
+            .mode = FI_CONTEXT2,
+            .orders = FI_ORDER_SAS,
+            .key_size = 8,
+            .atomics = Atomics::incoherent,
+            .transfer_size = 16 << 10,
+            .queue_size = 8,
+            .counters = 2,
+            .regions = 64,
+            .write_unit = 1,
+            .repeats_writes = true,
+            .overruns = true},
+};
+
+std::string_view text_of(const char* variable) {
+    const char* text = std::getenv(variable);
+    return text ? text : "";
+}
+
+std::uint64_t number_of(const char* variable) {
+    const std::string text(text_of(variable));
+    char* end = nullptr;
+    const std::uint64_t number = std::strtoull(text.c_str(), &end, 10);
+    require(*end == '\0', variable, " is \"", text.c_str(), "\", but it accepts a whole number");
+    return number;
+}
+
+const Profile* find_profile(std::string_view name) {
+    std::string names;
+    for (const Profile& each : profiles) {
+        if (each.name == name) return &each;
+        (names += ' ') += each.name;
+    }
+    require(name.empty(), "FI_STRICT_PROFILE is \"", name.data(), "\", but it accepts one of", names.c_str());
+    return nullptr;
+}
+
+}  // namespace
+
+const Profile* chosen_profile() {
+    static const Profile* const chosen = find_profile(text_of("FI_STRICT_PROFILE"));
+    return chosen;
+}
+
+std::uint64_t next_seed() {
+    static std::atomic<std::uint64_t> calls;
+    return (number_of("FI_STRICT_SEED") << 24) + (number_of("PMIX_RANK") << 12) + calls++;
+}
+
+bool fails(std::string_view call) {
+    static const bool here =
+        text_of("FI_STRICT_FAIL_RANK").empty() || number_of("FI_STRICT_FAIL_RANK") == number_of("PMIX_RANK");
+    static const std::string_view chosen = here ? text_of("FI_STRICT_FAIL") : "";
+    static std::atomic<std::uint64_t> calls;
+    return call == chosen && calls++ >= number_of("FI_STRICT_FAIL_AFTER");
+}
+
+void abort_with(std::initializer_list<Part> reason) {
+    std::string line = "strict fabric, rank ";
+    (line += text_of("PMIX_RANK").empty() ? "0" : text_of("PMIX_RANK")) += ": ";
+    for (const Part& part : reason) line += part.text ? part.text : std::to_string(part.number);
+    std::fprintf(stderr, "%s\n", line.c_str());
+    // Debian's libfabric brings in a library whose handler would call exit, which can deadlock inside libfabric.
+    std::signal(SIGABRT, SIG_DFL);
+    std::abort();
+}
+
+}  // namespace strict

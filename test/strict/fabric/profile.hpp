@@ -1,0 +1,67 @@
+// What the strict fabric pretends to be, and the FI_STRICT_* variables that choose it.
+#pragma once
+
+#include <concepts>
+#include <cstddef>
+#include <cstdint>
+#include <initializer_list>
+#include <string_view>
+
+namespace strict {
+
+enum class Atomics {
+    none,
+    coherent,    // with the instructions that the target's own threads use
+    incoherent,  // read, pause, write: they exclude only those of the same domain
+};
+
+struct Profile {
+    std::string_view name;
+    const char* provider;          // the name that libfabric's core knows us by
+    const char* core = nullptr;    // what a utility provider claims to lie on
+    const char* fabric = nullptr;  // the subnet if there is none
+    int needed_mr_mode = 0;
+    int optional_mr_mode = 0;  // demanded of whoever offers it
+    std::uint64_t mode = 0;
+    std::uint64_t orders = 0;  // kept only for whoever asks
+    std::size_t key_size = 4;
+    Atomics atomics = Atomics::none;
+    std::size_t transfer_size = 64 << 10;  // max_msg_size
+    std::size_t send_size = transfer_size;
+    std::size_t queue_size = 64;  // operations in flight, and posted receives
+    std::size_t counters = 16;    // of one domain
+    std::size_t regions = 1024;
+    std::size_t write_unit = 8;  // a write lands in pieces, cut at any multiple of this
+    bool repeats_writes = false;
+    bool overruns = false;  // nothing protects a completion queue
+    bool needs_initiator_address = false;
+};
+
+// Null if FI_STRICT_PROFILE is not set, which leaves libfabric as it was.
+const Profile* chosen_profile();
+inline const Profile& profile() { return *chosen_profile(); }
+
+// Differs between PEs and between calls, and follows FI_STRICT_SEED.
+std::uint64_t next_seed();
+
+// Whether this is the call that FI_STRICT_FAIL names, on the PE that FI_STRICT_FAIL_RANK names, and
+// FI_STRICT_FAIL_AFTER such calls have gone well.
+bool fails(std::string_view call);
+
+// A piece of a message.
+struct Part {
+    Part(const char* words) : text(words) {}
+    Part(std::integral auto value) : number(static_cast<long long>(value)) {}
+
+    const char* text = nullptr;
+    long long number = 0;
+};
+
+[[noreturn]] void abort_with(std::initializer_list<Part> reason);
+
+template <class... Parts>
+void require(bool kept, Parts... reason) {
+    if (!kept) abort_with({reason...});
+}
+
+}  // namespace strict
