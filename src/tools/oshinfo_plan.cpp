@@ -155,6 +155,7 @@ void print_tree(const Plan& plan) {
 void print_json(const Plan& plan) {
     std::vector<std::string> nics;
     std::vector<std::string> pes;
+    pes.reserve(plan.pes.size());
     for (const Nic& nic : plan.nics) {
         const Device* device = plan.topology.find(nic.pci, nic.name);
         nics.push_back(json::object({{"device", json::string(nic.name)},
