@@ -157,6 +157,6 @@ int main(int count, char** arguments) {
     for (fid* object : {&region->fid, &endpoint->fid, &queue->fid, &vector->fid, &domain->fid, &fabric->fid})
         check(fi_close(object));
     std::printf("seen:");
-    for (const std::string_view liberty : seen) std::printf(" %s", liberty.data());
+    for (const std::string_view liberty : seen) std::printf(" %.*s", static_cast<int>(liberty.size()), liberty.data());
     std::printf("\n");
 }

@@ -153,7 +153,7 @@ int Endpoint::enable() {
     if (fails("fi_enable")) return -FI_ENOMEM;
     if (!vector_) return -FI_ENOAV;
     if (!transmit_queue_ || !receive_queue_) return -FI_ENOCQ;
-    wire.emplace(*info);
+    wire = std::make_unique<Wire>(*info);
     domain->endpoints.push_back(this);
     return 0;
 }

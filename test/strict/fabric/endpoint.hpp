@@ -5,7 +5,7 @@
 #include <rdma/fi_endpoint.h>
 
 #include <list>
-#include <optional>
+#include <memory>
 
 #include "domain.hpp"
 #include "region.hpp"
@@ -22,8 +22,9 @@ struct Operation {
     Header request = {};
     std::vector<Buffer> sources = {};
     Buffer result = {};
-    Bytes sent = {};                   // the sources as they were posted
-    std::optional<Bytes> answer = {};  // set once the operation may complete
+    Bytes sent = {};  // the sources as they were posted
+    bool may_complete = false;
+    Bytes answer = {};
     Delay delay = {};
 };
 
@@ -48,7 +49,7 @@ struct Endpoint : Object<Endpoint, fid_ep> {
 
     Use<Domain> domain;
     Info info;
-    std::optional<Wire> wire;  // once enabled
+    std::unique_ptr<Wire> wire;  // once enabled
 
 private:
     ssize_t admit(const Operation& operation, Queue& queue, std::size_t queued);

@@ -46,7 +46,7 @@ ssize_t Endpoint::admit(const Operation& operation, Queue& queue, std::size_t qu
 
 ssize_t Endpoint::receive(Operation operation) {
     const DataCall call(*domain.get());
-    require(wire.has_value(), operation.call, ": the endpoint is not enabled");
+    require(wire != nullptr, operation.call, ": the endpoint is not enabled");
     const ssize_t status = admit(operation, *receive_queue_.get(), receives_.size());
     if (status == 0) receives_.push_back(std::move(operation));
     return status;
@@ -55,7 +55,7 @@ ssize_t Endpoint::receive(Operation operation) {
 ssize_t Endpoint::transmit(Operation operation, fi_addr_t peer) {
     const DataCall call(*domain.get());
     Header& request = operation.request;
-    require(wire.has_value(), operation.call, ": the endpoint is not enabled");
+    require(wire != nullptr, operation.call, ": the endpoint is not enabled");
     require((capabilities_of(request.kind) & ~info->caps) == 0, operation.call, ": the hints did not ask for it");
     const std::size_t limit = request.kind == Kind::send ? profile().send_size : profile().transfer_size;
     require(request.length <= limit, operation.call, ": ", request.length, " bytes are more than the limit of ", limit);
@@ -66,7 +66,7 @@ ssize_t Endpoint::transmit(Operation operation, fi_addr_t peer) {
         operation.sent.insert(operation.sent.end(), source.start, source.start + source.length);
     request.operation = next_operation_++;
     request.reply = reply_to(operation);
-    if (request.reply == Reply::never) operation.answer.emplace();
+    operation.may_complete = request.reply == Reply::never;
     operation.delay = domain->chance.any_delay();
     wire->send(address, request, operation.sent);
     operations_.emplace(request.operation, std::move(operation));
@@ -75,14 +75,17 @@ ssize_t Endpoint::transmit(Operation operation, fi_addr_t peer) {
 
 void Endpoint::progress() {
     for (Packet& packet : wire->poll()) {
-        if (packet.header.kind == Kind::reply)
-            operations_.at(packet.header.operation).answer = std::move(packet.payload);
-        else
+        if (packet.header.kind == Kind::reply) {
+            Operation& operation = operations_.at(packet.header.operation);
+            operation.may_complete = true;
+            operation.answer = std::move(packet.payload);
+        } else {
             accept(std::move(packet));
+        }
     }
     serve();
     for (auto each = operations_.begin(); each != operations_.end();) {
-        const bool done = each->second.answer && each->second.delay.over();
+        const bool done = each->second.may_complete && each->second.delay.over();
         if (done) complete(each->second);
         each = done ? operations_.erase(each) : std::next(each);
     }
@@ -97,7 +100,7 @@ void Endpoint::complete(const Operation& operation) {
                 ": the source buffer was changed before the operation completed");
         sent += source.length;
     }
-    std::copy(operation.answer->begin(), operation.answer->end(), operation.result.start);
+    std::copy(operation.answer.begin(), operation.answer.end(), operation.result.start);
 
     fi_cq_err_entry entry{};
     entry.op_context = operation.context;

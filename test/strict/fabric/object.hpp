@@ -30,6 +30,12 @@ template <class Self, class Handle>
 struct Object : Handle {
     std::atomic<int> users = 0;  // open objects that were made from this one, or are bound to it
 
+    static Self& of(Handle* handle) { return *static_cast<Self*>(handle); }
+    static Self& of(fid_t handle) { return of(reinterpret_cast<Handle*>(handle)); }
+
+private:
+    friend Self;
+
     Object(std::size_t kind, void* context) : Handle{} {
         this->fid = {kind, context, table_of<fi_ops>([](fi_ops& calls) {
                          calls.close = close;
@@ -44,10 +50,6 @@ struct Object : Handle {
                      })};
     }
 
-    static Self& of(Handle* handle) { return *static_cast<Self*>(handle); }
-    static Self& of(fid_t handle) { return of(reinterpret_cast<Handle*>(handle)); }
-
-private:
     static int close(fid_t handle) {
         require(of(handle).users == 0, "fi_close: the ", Self::noun, " is closed before the objects that depend on it");
         delete &of(handle);

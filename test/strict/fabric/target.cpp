@@ -28,7 +28,7 @@ std::uint64_t orders_between(const Header& earlier, const Header& later) {
 
 // A NIC's writes race with the loads of a waiting PE by design, and ThreadSanitizer would not see them either.
 // Whole words are stored at once, as on PCIe.
-[[gnu::no_sanitize("thread")]] void copy_as_nic(char* to, const char* from, std::size_t length) {
+__attribute__((no_sanitize("thread"))) void copy_as_nic(char* to, const char* from, std::size_t length) {
     for (const char* end = from + length; from != end;) {
         if (end - from >= 8 && reinterpret_cast<std::uintptr_t>(to) % 8 == 0) {
             std::uint64_t word = 0;
