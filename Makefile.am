@@ -3,7 +3,7 @@ ACLOCAL_AMFLAGS = -I build-aux/m4
 
 AM_CPPFLAGS = -I$(srcdir)/mpp -I$(srcdir)/src $(OFI_CFLAGS) $(PMIX_CFLAGS) $(HWLOC_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS)
-AM_CXXFLAGS = -std=c++20 -pthread -fvisibility=hidden -fvisibility-inlines-hidden $(WARNINGS)
+AM_CXXFLAGS = -std=c++20 -pthread -fvisibility=hidden -fvisibility-inlines-hidden -fopenmp-simd $(WARNINGS)
 
 LDADD = librailshmem.la
 

@@ -12,6 +12,7 @@
 #define RAILSHMEM_PARAMETERS_6(T, ...) T argument6_, RAILSHMEM_PARAMETERS_5(__VA_ARGS__)
 #define RAILSHMEM_PARAMETERS_7(T, ...) T argument7_, RAILSHMEM_PARAMETERS_6(__VA_ARGS__)
 #define RAILSHMEM_PARAMETERS_8(T, ...) T argument8_, RAILSHMEM_PARAMETERS_7(__VA_ARGS__)
+#define RAILSHMEM_PARAMETERS_9(T, ...) T argument9_, RAILSHMEM_PARAMETERS_8(__VA_ARGS__)
 
 #define RAILSHMEM_ARGUMENTS_1 argument1_
 #define RAILSHMEM_ARGUMENTS_2 argument2_, RAILSHMEM_ARGUMENTS_1
@@ -21,10 +22,11 @@
 #define RAILSHMEM_ARGUMENTS_6 argument6_, RAILSHMEM_ARGUMENTS_5
 #define RAILSHMEM_ARGUMENTS_7 argument7_, RAILSHMEM_ARGUMENTS_6
 #define RAILSHMEM_ARGUMENTS_8 argument8_, RAILSHMEM_ARGUMENTS_7
+#define RAILSHMEM_ARGUMENTS_9 argument9_, RAILSHMEM_ARGUMENTS_8
 
 /* Appends the number of the other arguments to `stem`. */
-#define RAILSHMEM_NINTH(stem, a, b, c, d, e, f, g, h, count, ...) stem##count
-#define RAILSHMEM_COUNTED(stem, ...) RAILSHMEM_NINTH(stem, __VA_ARGS__, 8, 7, 6, 5, 4, 3, 2, 1, 0)
+#define RAILSHMEM_TENTH(stem, a, b, c, d, e, f, g, h, i, count, ...) stem##count
+#define RAILSHMEM_COUNTED(stem, ...) RAILSHMEM_TENTH(stem, __VA_ARGS__, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0)
 
 /* C does not allow `return` before a call that gives nothing. */
 #define RAILSHMEM_RETURN_void

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include <atomic>
-#include <cerrno>
 #include <cstdio>
 #include <cstdlib>
 #include <system_error>
@@ -35,6 +34,9 @@ void end_job_with(const std::string& message) {
     _exit(EXIT_FAILURE);
 }
 
-std::string system_error_text() { return std::generic_category().message(errno); }
+std::string system_error_text(int number) {
+    const bool out_of_files = number == EMFILE || number == ENFILE;
+    return std::generic_category().message(number) + (out_of_files ? " (raise the limit with ulimit -n)" : "");
+}
 
 }  // namespace railshmem

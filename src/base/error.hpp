@@ -1,6 +1,7 @@
 // Errors and messages. Set-up throws Error; the data path, which has no caller to tell, ends the job with fail().
 #pragma once
 
+#include <cerrno>
 #include <stdexcept>
 #include <string>
 
@@ -37,7 +38,18 @@ template <class... Parts>
     end_job_with(concat(parts...));
 }
 
-// The text for the current errno.
-std::string system_error_text();
+// For the boundary with C, which no exception may cross.
+template <class Action>
+auto ending_job_on_error(const Action& action) noexcept {
+    try {
+        return action();
+    } catch (const std::bad_alloc&) {
+        fail("out of memory. Lower SHMEM_SYMMETRIC_SIZE, or raise ulimit -v.");
+    } catch (const std::exception& error) {
+        fail(error.what());
+    }
+}
+
+std::string system_error_text(int number = errno);
 
 }  // namespace railshmem

@@ -1,6 +1,7 @@
 #include "base/text.hpp"
 
 #include <fnmatch.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 #include <array>
@@ -63,6 +64,12 @@ std::string size_text(std::size_t bytes) {
     std::size_t unit = 0;
     for (; value >= 1024; ++unit) value /= 1024;
     return concat(std::setprecision(4), value, ' ', units[unit]);
+}
+
+std::string host_name() {
+    utsname names{};
+    uname(&names);
+    return names.nodename;
 }
 
 }  // namespace railshmem

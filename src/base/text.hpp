@@ -32,4 +32,6 @@ std::size_t edit_distance(std::string_view from, std::string_view to);
 // A size for people to read, such as "1.5 GiB".
 std::string size_text(std::size_t bytes);
 
+std::string host_name();
+
 }  // namespace railshmem

@@ -61,15 +61,15 @@ void add_attributes(Nic& nic, const fid_nic& device) {
     if (device.device_attr && device.device_attr->driver) nic.driver = device.device_attr->driver;
     if (!device.link_attr) return;
     if (device.link_attr->speed) nic.bits_per_second = device.link_attr->speed;
-    if (device.link_attr->state == FI_LINK_UP) nic.link = Link::up;
-    if (device.link_attr->state == FI_LINK_DOWN) nic.link = Link::down;
+    if (device.link_attr->state == FI_LINK_UP) nic.link = LinkState::up;
+    if (device.link_attr->state == FI_LINK_DOWN) nic.link = LinkState::down;
 }
 
 void add_attributes(Nic& nic, const HostInterface& interface) {
     nic.address = interface.address;
     nic.bits_per_second = interface.bits_per_second;
     nic.driver = interface.driver;
-    nic.link = interface.up ? Link::up : Link::down;
+    nic.link = interface.up ? LinkState::up : LinkState::down;
     nic.bridge = interface.bridge;
 }
 

@@ -27,7 +27,7 @@ struct FreeInfo {
 };
 using Info = std::unique_ptr<fi_info, FreeInfo>;
 
-enum class Link { unknown, up, down };
+enum class LinkState { unknown, up, down };
 
 struct Nic {
     std::string provider = {};
@@ -38,7 +38,7 @@ struct Nic {
     Info info = {};                     // ready to open a fabric, a domain and an endpoint with
     std::string fabric = {};
     std::string driver = {};
-    Link link = Link::unknown;
+    LinkState link = LinkState::unknown;
     bool bridge = false;
     std::string defect = {};  // why the runtime cannot work with it, such as "lacks RMA"; empty if it can
 };

@@ -57,7 +57,7 @@ void reject_unfit(Candidates& all, const Settings& settings, bool several_hosts)
             return ((nic.info->caps | nic.info->domain_attr->caps) & (FI_LOCAL_COMM | FI_REMOTE_COMM)) != FI_LOCAL_COMM;
         });
     }
-    keep(all, Verdict::link_down, "its link is down", [](const Nic& nic) { return nic.link != Link::down; });
+    keep(all, Verdict::link_down, "its link is down", [](const Nic& nic) { return nic.link != LinkState::down; });
 }
 
 // Leaves one entry for each NIC, all of one address family.

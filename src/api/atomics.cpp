@@ -1,0 +1,92 @@
+// Atomics, and the signal updates that are atomics by another name.
+#include <bit>
+
+#include "api/define.hpp"
+
+using namespace railshmem;
+
+namespace {
+
+template <class T>
+using Word = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
+
+template <class T>
+Word<T>* word_at(const T* address) {
+    return reinterpret_cast<Word<T>*>(const_cast<T*>(address));
+}
+
+template <class T>
+Word<T> bits(T value) {
+    return std::bit_cast<Word<T>>(value);
+}
+
+// An operation in its three forms: with no result, with one now, and with one after a quiet. The parameters between the
+// target and the PE are what the operation needs: nothing, a value, or the expected value and the new one.
+template <AtomicOp op, bool fetches>
+struct Now {
+    template <class T>
+    [[gnu::always_inline]] auto operator()(Context& context, const T* target, T expected, T value, int pe) const {
+        if constexpr (fetches)
+            return std::bit_cast<T>(
+                fetch(context, word_at(target), op, bits(value), bits(expected), world_pe(context, pe)));
+        else
+            update(context, word_at(target), op, bits(value), world_pe(context, pe));
+    }
+    template <class T>
+    [[gnu::always_inline]] auto operator()(Context& context, const T* target, T value, int pe) const {
+        return (*this)(context, target, T{}, value, pe);
+    }
+    // A fetch ignores the value, and an increment adds it.
+    template <class T>
+    [[gnu::always_inline]] auto operator()(Context& context, const T* target, int pe) const {
+        return (*this)(context, target, T{}, T{1}, pe);
+    }
+};
+
+template <AtomicOp op>
+struct Later {
+    template <class T>
+    void operator()(Context& context, T* result, const T* target, T expected, T value, int pe) const {
+        fetch_later(context, word_at(target), op, bits(value), bits(expected), world_pe(context, pe), result);
+    }
+    template <class T>
+    void operator()(Context& context, T* result, const T* target, T value, int pe) const {
+        (*this)(context, result, target, T{}, value, pe);
+    }
+    template <class T>
+    void operator()(Context& context, T* result, const T* target, int pe) const {
+        (*this)(context, result, target, T{}, T{1}, pe);
+    }
+};
+
+constexpr Now<AtomicOp::write, false> do_atomic_set, do_set, do_signal_set;
+constexpr Now<AtomicOp::add, false> do_atomic_add, do_atomic_inc, do_add, do_inc, do_signal_add;
+constexpr Now<AtomicOp::bit_and, false> do_atomic_and;
+constexpr Now<AtomicOp::bit_or, false> do_atomic_or;
+constexpr Now<AtomicOp::bit_xor, false> do_atomic_xor;
+
+constexpr Now<AtomicOp::read, true> do_atomic_fetch, do_fetch;
+constexpr Now<AtomicOp::write, true> do_atomic_swap, do_swap;
+constexpr Now<AtomicOp::compare_swap, true> do_atomic_compare_swap, do_cswap;
+constexpr Now<AtomicOp::add, true> do_atomic_fetch_add, do_atomic_fetch_inc, do_fadd, do_finc;
+constexpr Now<AtomicOp::bit_and, true> do_atomic_fetch_and;
+constexpr Now<AtomicOp::bit_or, true> do_atomic_fetch_or;
+constexpr Now<AtomicOp::bit_xor, true> do_atomic_fetch_xor;
+
+constexpr Later<AtomicOp::read> do_atomic_fetch_nbi;
+constexpr Later<AtomicOp::write> do_atomic_swap_nbi;
+constexpr Later<AtomicOp::compare_swap> do_atomic_compare_swap_nbi;
+constexpr Later<AtomicOp::add> do_atomic_fetch_add_nbi, do_atomic_fetch_inc_nbi;
+constexpr Later<AtomicOp::bit_and> do_atomic_fetch_and_nbi;
+constexpr Later<AtomicOp::bit_or> do_atomic_fetch_or_nbi;
+constexpr Later<AtomicOp::bit_xor> do_atomic_fetch_xor_nbi;
+
+}  // namespace
+
+RAILSHMEM_EXTENDED_AMO_TYPES(RAILSHMEM_TYPED, RAILSHMEM_ATOMIC_ACCESS, FORWARD_WITH_CONTEXT, shmem)
+RAILSHMEM_AMO_TYPES(RAILSHMEM_TYPED, RAILSHMEM_ATOMIC_ARITHMETIC, FORWARD_WITH_CONTEXT, shmem)
+RAILSHMEM_BITWISE_AMO_TYPES(RAILSHMEM_TYPED, RAILSHMEM_ATOMIC_BITWISE, FORWARD_WITH_CONTEXT, shmem)
+RAILSHMEM_EXTENDED_AMO_TYPES(RAILSHMEM_TYPED, RAILSHMEM_OLD_ATOMIC_ACCESS, FORWARD_ON_DEFAULT_CONTEXT, shmem)
+RAILSHMEM_AMO_TYPES(RAILSHMEM_TYPED, RAILSHMEM_OLD_ATOMIC_ARITHMETIC, FORWARD_ON_DEFAULT_CONTEXT, shmem)
+FORWARD_WITH_CONTEXT(shmem, , _signal_set, void, uint64_t*, uint64_t, int)
+FORWARD_WITH_CONTEXT(shmem, , _signal_add, void, uint64_t*, uint64_t, int)

@@ -1,0 +1,38 @@
+// The routines of shmemx.h, apart from those on NICs.
+#include "api/define.hpp"
+#include "runtime/lifetime.hpp"
+
+using namespace railshmem;
+
+namespace {
+
+shmemx_pcntr_t counters(const char* routine, shmem_ctx_t handle) {
+    current_routine = routine;
+    check_initialized();
+    const Channel* channel = context_of(handle).channel;
+    if (!channel) return {};
+    const auto [issued, completed] = routes.network->counts(*channel);
+    return {issued[outward], issued[inward], completed[outward], completed[inward], routes.network->applied_batches()};
+}
+
+}  // namespace
+
+double shmemx_wtime() { return now(); }
+
+size_t shmemx_heap_size() { return current_routine = __func__, runtime().heap().books().capacity(); }
+size_t shmemx_heap_available() { return current_routine = __func__, runtime().heap().books().available(); }
+
+void shmemx_pcntr_get_all(shmem_ctx_t handle, shmemx_pcntr_t* all) { *all = counters(__func__, handle); }
+void shmemx_pcntr_get_issued_write(shmem_ctx_t handle, uint64_t* count) {
+    *count = counters(__func__, handle).pending_put;
+}
+void shmemx_pcntr_get_issued_read(shmem_ctx_t handle, uint64_t* count) {
+    *count = counters(__func__, handle).pending_get;
+}
+void shmemx_pcntr_get_completed_write(shmem_ctx_t handle, uint64_t* count) {
+    *count = counters(__func__, handle).completed_put;
+}
+void shmemx_pcntr_get_completed_read(shmem_ctx_t handle, uint64_t* count) {
+    *count = counters(__func__, handle).completed_get;
+}
+void shmemx_pcntr_get_completed_target(uint64_t* count) { *count = counters(__func__, SHMEM_CTX_DEFAULT).target; }

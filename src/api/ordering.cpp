@@ -1,0 +1,41 @@
+// Fence, quiet and locks.
+#include "api/define.hpp"
+#include "comm/lock.hpp"
+
+using namespace railshmem;
+
+namespace {
+
+void quiet_toward(Context& context, const int* pes, size_t count) {
+    order_stores<std::memory_order_seq_cst>();
+    for (const int member : std::span(pes, count)) {
+        const int pe = world_pe(context, member);
+        check_pe(pe);
+        quiet_far(context, pe);
+    }
+}
+
+}  // namespace
+
+ROUTINE(void, shmem_fence, ()) { ENTER(), fence(default_context); }
+ROUTINE(void, shmem_quiet, ()) { ENTER(), quiet(default_context); }
+ROUTINE(void, shmem_pe_quiet, (const int* pes, size_t count)) { ENTER(), quiet_toward(default_context, pes, count); }
+
+ROUTINE(void, shmem_ctx_fence, (shmem_ctx_t handle)) {
+    ENTER();
+    if (handle != SHMEM_CTX_INVALID) fence(context_of(handle));
+}
+
+ROUTINE(void, shmem_ctx_quiet, (shmem_ctx_t handle)) {
+    ENTER();
+    if (handle != SHMEM_CTX_INVALID) quiet(context_of(handle));
+}
+
+ROUTINE(void, shmem_ctx_pe_quiet, (shmem_ctx_t handle, const int* pes, size_t count)) {
+    ENTER();
+    if (handle != SHMEM_CTX_INVALID) quiet_toward(context_of(handle), pes, count);
+}
+
+ROUTINE(void, shmem_set_lock, (long* lock)) { ENTER(), set_lock(lock); }
+ROUTINE(int, shmem_test_lock, (long* lock)) { return ENTER(), try_lock(lock) ? 0 : 1; }
+ROUTINE(void, shmem_clear_lock, (long* lock)) { ENTER(), clear_lock(lock); }

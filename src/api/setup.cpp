@@ -1,0 +1,88 @@
+// Start-up, shutdown and queries.
+#include "api/define.hpp"
+#include "runtime/lifetime.hpp"
+
+using namespace railshmem;
+
+namespace {
+
+bool is_pe(int pe) {
+    check_initialized();
+    return static_cast<unsigned>(pe) < routes.pes;
+}
+
+int my_pe() {
+    check_initialized();
+    return routes.me;
+}
+
+int pe_count() {
+    check_initialized();
+    return static_cast<int>(routes.pes);
+}
+
+}  // namespace
+
+ROUTINE(void, shmem_init, ()) {
+    ENTER();
+    ending_job_on_error([] { initialize(false); });
+}
+
+// Every thread level costs the same, so the highest is always in force.
+ROUTINE(int, shmem_init_thread, (int /*requested*/, int* provided)) {
+    ENTER();
+    ending_job_on_error([] { initialize(false); });
+    if (provided) *provided = SHMEM_THREAD_MULTIPLE;
+    return 0;
+}
+
+ROUTINE(void, shmem_query_thread, (int* provided)) { *provided = SHMEM_THREAD_MULTIPLE; }
+
+ROUTINE(void, start_pes, (int /*npes*/)) {
+    ENTER();
+    ending_job_on_error([] { initialize(true); });
+}
+
+ROUTINE(void, shmem_finalize, ()) {
+    ENTER();
+    ending_job_on_error(finalize);
+}
+
+ROUTINE(void, shmem_global_exit, (int status)) {
+    ENTER();
+    runtime().job_exit().end_job(status);
+}
+
+ROUTINE(void, shmem_query_initialized, (int* initialized)) { *initialized = live_runtime != nullptr; }
+
+ROUTINE(int, shmem_my_pe, ()) { return ENTER(), my_pe(); }
+ROUTINE(int, _my_pe, ()) { return ENTER(), my_pe(); }
+ROUTINE(int, shmem_n_pes, ()) { return ENTER(), pe_count(); }
+ROUTINE(int, _num_pes, ()) { return ENTER(), pe_count(); }
+
+ROUTINE(int, shmem_pe_accessible, (int pe)) {
+    ENTER();
+    return ending_job_on_error([&] { return is_pe(pe) && runtime().runs_same_executable(pe); });
+}
+
+ROUTINE(int, shmem_addr_accessible, (const void* address, int pe)) {
+    ENTER();
+    if (!is_pe(pe)) return 0;
+    if (routes.segments[heap_segment].holds(address, 1)) return 1;
+    return ending_job_on_error([&] { return is_symmetric(address, 1) && runtime().runs_same_executable(pe); });
+}
+
+ROUTINE(void*, shmem_ptr, (const void* address, int pe)) {
+    ENTER();
+    return is_pe(pe) ? reach(address, 1, pe) : nullptr;
+}
+
+ROUTINE(void, shmem_info_get_version, (int* major, int* minor)) {
+    *major = SHMEM_MAJOR_VERSION;
+    *minor = SHMEM_MINOR_VERSION;
+}
+
+ROUTINE(void, shmem_info_get_name, (char* name)) { std::memcpy(name, SHMEM_VENDOR_STRING, sizeof SHMEM_VENDOR_STRING); }
+
+// Only a profiler gives it a meaning.
+ROUTINE(void, shmem_pcontrol, (int /*level*/, ...)) {}

@@ -1,0 +1,24 @@
+// Finds the team behind a handle.
+#pragma once
+
+#include "api/define.hpp"
+#include "runtime/lifetime.hpp"
+
+namespace railshmem {
+
+// Null for SHMEM_TEAM_INVALID.
+inline Team* team_of(shmem_team_t handle) {
+    Teams& teams = runtime().teams();
+    if (handle == SHMEM_TEAM_WORLD) return &teams.world();
+    if (handle == SHMEM_TEAM_SHARED) return &teams.shared();
+    if (handle == SHMEMX_TEAM_NODE) return &teams.node();
+    return reinterpret_cast<Team*>(handle);
+}
+
+inline Group& group_of(shmem_team_t handle) {
+    Team* team = team_of(handle);
+    if (!team) fail("the team is SHMEM_TEAM_INVALID. Only members of a team may call its collectives.");
+    return team->group;
+}
+
+}  // namespace railshmem

@@ -1,0 +1,72 @@
+// The pace of every wait: spin, then yield, then nap. A plain store wakes nobody, so a nap is never long.
+#pragma once
+
+#include <sched.h>
+
+#include <algorithm>
+#include <string>
+
+#include "base/clock.hpp"
+#include "base/error.hpp"
+
+namespace railshmem {
+
+inline void relax_cpu() {
+#if defined(__x86_64__) || defined(__i386__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    asm volatile("yield");
+#endif
+}
+
+// Set once at start-up.
+struct Patience {
+    bool crowded = false;      // the host has more PEs than cores
+    Seconds report_after = 0;  // SHMEM_STALL_REPORT
+};
+inline constinit Patience patience;
+
+class Backoff {
+public:
+    // `spins` is the number of tries that last some microseconds.
+    explicit Backoff(unsigned spins) : spins_(patience.crowded ? spins / 32 : spins) {}
+
+    // Something happened, so more may follow soon.
+    void restart() { tries_ = 0; }
+
+    // Spins or yields once and returns 0, or returns the length of the nap that the caller should take.
+    Seconds pause() {
+        if (++tries_ <= spins_) {
+            relax_cpu();
+            return 0;
+        }
+        const Seconds time = now();
+        if (tries_ == spins_ + 1) idle_since_ = time;
+        const Seconds idle = time - idle_since_;
+        // A nap that is a small part of the wait so far delays the program by no more than that part.
+        if (idle > (patience.crowded ? 1e-3 : 5e-3)) return std::min(idle / 16, 1e-3);
+        sched_yield();
+        return 0;
+    }
+
+    // Says what the wait is for, once it has lasted for SHMEM_STALL_REPORT seconds.
+    template <class Describe>
+    void report_stall(const Describe& describe) {
+        if (patience.report_after == 0 || reported_) [[likely]]
+            return;
+        if (started_ == 0) started_ = now();
+        if (now() - started_ < patience.report_after) return;
+        reported_ = true;
+        write_line(
+            concat("blocked for ", patience.report_after, " s in ", current_routine, ", waiting for ", describe()));
+    }
+
+private:
+    unsigned long spins_;
+    unsigned long tries_ = 0;
+    Seconds idle_since_ = 0;
+    Seconds started_ = 0;
+    bool reported_ = false;
+};
+
+}  // namespace railshmem

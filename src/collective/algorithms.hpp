@@ -1,0 +1,37 @@
+// The collectives. Small data travels in the group's notes. Large data goes straight between the program's buffers,
+// which are touched only after their PE has arrived and are left alone once it may have returned.
+#pragma once
+
+#include "collective/group.hpp"
+#include "comm/context.hpp"
+
+namespace railshmem {
+
+// Up to this size, a few exchanges of notes are quicker than the several steps of moving data in place.
+inline std::size_t small_limit(const Group& group) {
+    return (group.layout().leaders.size() == 1 ? 2 : 4) * Group::note_size;
+}
+
+// Combines any number of values in place, a note at a time.
+void combine_in_notes(Group& group, void* values, std::size_t count, const Reduction& reduction);
+
+// Each island's lanes hold one slice of `dest` each. Gives every member of the island all the slices.
+void share_slices(Group& group, std::byte* dest, std::size_t count, std::size_t element_size);
+
+// The elements that a lane deals with, and those among them that one island does.
+Range slice_of(const Layout& layout, std::size_t lane, std::size_t count, std::size_t element_size);
+Range chunk_of(const Layout& layout, std::size_t count, std::size_t element_size);
+
+// Where a member of this island has a symmetric or constant object.
+const std::byte* neighbours_copy(const void* address, std::size_t size, int pe);
+
+void reduce(Group& group, void* dest, const void* source, std::size_t count, const Reduction& reduction);
+void scan(Group& group, void* dest, const void* source, std::size_t count, const Reduction& reduction, bool inclusive);
+
+void broadcast(Group& group, void* dest, const void* source, std::size_t size, int root, bool writes_root);
+void collect(Group& group, void* dest, const void* source, std::size_t size);
+void fcollect(Group& group, void* dest, const void* source, std::size_t size);
+// `strides` describes the elements that go to one member.
+void alltoall(Group& group, void* dest, const void* source, const Strides& strides);
+
+}  // namespace railshmem

@@ -1,0 +1,50 @@
+#include "collective/check.hpp"
+
+#include <unistd.h>
+
+#include <array>
+
+#include "base/error.hpp"
+#include "comm/routes.hpp"
+
+namespace railshmem {
+namespace {
+
+struct Call {
+    std::array<char, 240> text;
+    int pe;
+
+    auto operator<=>(const Call&) const = default;
+};
+
+// If any two calls differ, the first and the last in sorted order do.
+struct Extremes {
+    Call first;
+    Call last;
+
+    static Extremes of(const Extremes& a, const Extremes& b) {
+        return {std::min(a.first, b.first), std::max(a.last, b.last)};
+    }
+};
+static_assert(sizeof(Extremes) <= Group::note_size);
+
+}  // namespace
+
+std::ostream& operator<<(std::ostream& out, Object object) {
+    if (!is_symmetric(object.address, 1)) return out << "not symmetric";
+    const Location location = locate(object.address, 1);
+    return out << (location.segment() == heap_segment ? "heap+" : "static+") << location.offset();
+}
+
+void compare_calls(Group& group, const std::string& arguments) {
+    Call mine{{}, routes.me};
+    concat(current_routine, '(', arguments, ')').copy(mine.text.data(), mine.text.size() - 1);
+    Extremes calls{mine, mine};
+    group.combine_all(&calls, 1, reduction_by<Extremes, Extremes>);
+    if (calls.first.text == calls.last.text) return;
+    while (calls.first.pe != routes.me) pause();  // One PE says it, and ends the job.
+    fail("mismatched collective: PE ", calls.first.pe, " called ", calls.first.text.data(), " but PE ", calls.last.pe,
+         " called ", calls.last.text.data(), ". All members must make the same calls in the same order.");
+}
+
+}  // namespace railshmem

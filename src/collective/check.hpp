@@ -1,0 +1,26 @@
+// SHMEM_CHECK: the members of a collective compare what they were called with.
+#pragma once
+
+#include "base/text.hpp"
+#include "collective/group.hpp"
+
+namespace railshmem {
+
+inline constinit bool checks_collectives = false;
+
+// A symmetric object, printed in a way that is the same on all PEs.
+struct Object {
+    const void* address;
+};
+std::ostream& operator<<(std::ostream& out, Object object);
+
+// Ends the job unless all members are in the same routine with the same text.
+void compare_calls(Group& group, const std::string& arguments);
+
+template <class... Parts>
+void check_call(Group& group, const Parts&... arguments) {
+    if (checks_collectives) [[unlikely]]
+        compare_calls(group, concat("", arguments...));
+}
+
+}  // namespace railshmem

@@ -1,0 +1,55 @@
+// A set of PEs with a slot, and the two exchanges of small values on which all collectives are built.
+//
+// In an exchange, members write notes into cells of each other's slots. No member can finish one before all have begun
+// it, so nobody is ever more than one ahead, and two banks of cells are enough.
+#pragma once
+
+#include "collective/layout.hpp"
+#include "collective/reduction.hpp"
+#include "collective/slots.hpp"
+
+namespace railshmem {
+
+class Group {
+public:
+    static constexpr std::size_t note_size = 496;
+
+    Group(const Members& members, std::span<const int> island_of, std::uint32_t slot);
+
+    [[nodiscard]] const Members& members() const { return members_; }
+    [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(members_.size); }
+    [[nodiscard]] int index() const { return index_; }
+    [[nodiscard]] const Layout& layout() const { return layout_; }
+    [[nodiscard]] std::uint32_t slot() const { return slot_; }
+    [[nodiscard]] bool shares_island(int pe, int other) const {
+        return island_of_[static_cast<std::size_t>(pe)] == island_of_[static_cast<std::size_t>(other)];
+    }
+
+    void sync() { combine_all(nullptr, 0, reduction_by<Or, char>); }
+
+    // Replaces up to note_size bytes with the combination of all members', which has the same bits everywhere.
+    // Cost: log8(members per island) steps up and down through shared memory, and log2(islands) messages between.
+    void combine_all(void* values, std::size_t count, const Reduction& reduction);
+
+    // The same with the members up to this one. `before` gets that of the earlier ones alone, or zeros.
+    // Cost: log2(members) messages.
+    void combine_prefix(void* values, void* before, std::size_t count, const Reduction& reduction);
+
+private:
+    struct Values;
+
+    [[nodiscard]] Location cell(std::size_t index) const;
+    void send(int pe, std::size_t index, const void* data, std::size_t size) const;
+    [[nodiscard]] const std::byte* receive(int pe, std::size_t index) const;
+    void combine_across_islands(const Values& values) const;
+    void combine_among(std::size_t span, std::size_t first_cell, const Values& values) const;
+
+    Members members_;
+    std::span<const int> island_of_;
+    int index_;
+    Layout layout_;
+    std::uint32_t slot_;
+    std::uint64_t exchanges_ = 0;
+};
+
+}  // namespace railshmem

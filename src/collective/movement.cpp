@@ -1,0 +1,137 @@
+// The collectives that only move data.
+#include <array>
+
+#include "base/error.hpp"
+#include "collective/algorithms.hpp"
+#include "collective/check.hpp"
+
+namespace railshmem {
+namespace {
+
+// Each member fills in its part of a block of zeros, and a bitwise or gives everyone the whole.
+class Mosaic {
+public:
+    explicit Mosaic(std::size_t size) : words_used_((size + 7) / 8) { std::fill_n(words_.begin(), words_used_, 0); }
+
+    std::byte* bytes() { return reinterpret_cast<std::byte*>(words_.data()); }
+    std::byte* assemble(Group& group) {
+        combine_in_notes(group, words_.data(), words_used_, reduction_by<Or, std::uint64_t>);
+        return bytes();
+    }
+
+private:
+    std::size_t words_used_;
+    std::array<std::uint64_t, 4 * Group::note_size / 8> words_;
+};
+
+// Large data: each block crosses to each island once, and is copied from there through shared memory.
+void concatenate(Group& group, std::byte* dest, const void* source, std::size_t offset, std::size_t size,
+                 std::size_t total) {
+    if (total == 0) return;
+    locate(dest, total);
+    if (total <= small_limit(group)) {
+        Mosaic mosaic(total);
+        if (size > 0) std::memcpy(mosaic.bytes() + offset, source, size);
+        std::memcpy(dest, mosaic.assemble(group), total);
+        return;
+    }
+    const Layout& layout = group.layout();
+    group.sync();
+    for (std::size_t step = 1; step <= layout.leaders.size(); ++step)
+        put(bulk_context, dest + offset, source, size,
+            layout.leaders[(layout.island_index + step) % layout.leaders.size()], Blocking::no);
+    quiet(bulk_context);
+    group.sync();
+    if (layout.is_flat) return;
+    if (layout.local_index > 0) get(bulk_context, dest, dest, total, layout.locals.front(), Blocking::yes);
+    group.sync();
+}
+
+}  // namespace
+
+// Large data: each island takes one chunk from the root and hands it to the others, so none sends more than twice the
+// data's size or receives more than once.
+void broadcast(Group& group, void* dest, const void* source, std::size_t size, int root, bool writes_root) {
+    check_call(group, "dest ", Object{dest}, ", ", size, " bytes, root ", root);
+    if (root < 0 || root >= group.members().size) fail_for_pe(root, group.members().size);
+    if (size == 0) return;
+    locate(dest, size);
+    const bool writes_here = writes_root || group.index() != root;
+    if (size <= small_limit(group)) {
+        Mosaic mosaic(size);
+        if (group.index() == root) std::memcpy(mosaic.bytes(), source, size);
+        mosaic.assemble(group);
+        if (writes_here) std::memcpy(dest, mosaic.bytes(), size);
+        return;
+    }
+    const Layout& layout = group.layout();
+    const int root_pe = group.members().world_pe(root);
+    const bool is_with_root = group.shares_island(routes.me, root_pe);
+    const Range chunk = chunk_of(layout, size, 1);
+    auto* to = static_cast<std::byte*>(dest);
+    const std::byte* from = is_with_root ? neighbours_copy(source, size, root_pe) : to;
+    group.sync();
+    if (!is_with_root)
+        get(bulk_context, to + chunk.first, static_cast<const std::byte*>(source) + chunk.first, chunk.count, root_pe,
+            Blocking::yes);
+    for (std::size_t step = 1; step < layout.lane.size(); ++step)
+        if (const int pe = layout.lane[(layout.island_index + step) % layout.lane.size()];
+            !group.shares_island(pe, root_pe))
+            put(bulk_context, to + chunk.first, from + chunk.first, chunk.count, pe, Blocking::no);
+    if (is_with_root && writes_here && from != to) std::memmove(to, from, size);
+    quiet(bulk_context);
+    group.sync();
+    if (layout.is_flat || layout.leaders.size() == 1) return;
+    if (!is_with_root) share_slices(group, to, size, 1);
+    group.sync();
+}
+
+void collect(Group& group, void* dest, const void* source, std::size_t size) {
+    check_call(group, "dest ", Object{dest});
+    std::size_t total = size;
+    std::size_t offset = 0;
+    group.combine_prefix(&total, &offset, 1, reduction_by<Sum, std::size_t>);
+    group.combine_all(&total, 1, reduction_by<Max, std::size_t>);
+    concatenate(group, static_cast<std::byte*>(dest), source, offset, size, total);
+}
+
+void fcollect(Group& group, void* dest, const void* source, std::size_t size) {
+    check_call(group, "dest ", Object{dest}, ", ", size, " bytes");
+    concatenate(group, static_cast<std::byte*>(dest), source, size * static_cast<std::size_t>(group.index()), size,
+                times(size, group.size()));
+}
+
+// Large data: each member puts straight to each other, starting with a different one. Two syncs.
+void alltoall(Group& group, void* dest, const void* source, const Strides& strides) {
+    check_call(group, "dest ", Object{dest}, ", ", strides.count, " elements, strides ", strides.to, " and ",
+               strides.from);
+    const std::size_t size = times(strides.count, strides.element_size);
+    if (size == 0) return;
+    if (strides.to < 1 || strides.from < 1)
+        fail("the strides are ", strides.to, " and ", strides.from, ", but both must be at least 1.");
+    const auto mine = static_cast<std::size_t>(group.index());
+    const auto* from = static_cast<const std::byte*>(source);
+    const bool is_dense = strides.to == 1 && strides.from == 1;
+    const std::size_t row = times(size, group.size());
+    if (is_dense && times(row, group.size()) <= small_limit(group)) {
+        locate(dest, row);
+        Mosaic matrix(row * group.size());
+        for (std::size_t n = 0; n < group.size(); ++n)
+            std::memcpy(matrix.bytes() + n * row + mine * size, from + n * size, size);
+        std::memcpy(dest, matrix.assemble(group) + mine * row, row);
+        return;
+    }
+    std::byte* to = static_cast<std::byte*>(dest) + mine * size * static_cast<std::size_t>(strides.to);
+    group.sync();
+    for (std::size_t step = 1; step <= group.size(); ++step) {
+        const std::size_t n = (mine + step) % group.size();
+        const std::byte* block = from + n * size * static_cast<std::size_t>(strides.from);
+        const int pe = group.members().world_pe(static_cast<int>(n));
+        is_dense ? put(bulk_context, to, block, size, pe, Blocking::no)
+                 : put_strided(bulk_context, to, block, strides, pe);
+    }
+    quiet(bulk_context);
+    group.sync();
+}
+
+}  // namespace railshmem

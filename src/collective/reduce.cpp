@@ -1,0 +1,134 @@
+// Reductions and scans. Each element of a result is computed once and then copied, so all members get the same bits.
+#include <memory>
+
+#include "collective/algorithms.hpp"
+#include "collective/check.hpp"
+
+namespace railshmem {
+namespace {
+
+// Fetches the same bytes from several PEs, as much at a time as keeps the buffer small.
+class Gatherer {
+public:
+    Gatherer(std::size_t pes, std::size_t size)
+        : block_(round_up(std::min(size, std::max<std::size_t>((8 << 20) / pes, 4096)), 64)),
+          buffer_(std::make_unique_for_overwrite<std::byte[]>(pes * block_)) {}
+
+    [[nodiscard]] std::size_t block() const { return block_; }
+    [[nodiscard]] std::byte* of(std::size_t index) const { return buffer_.get() + index * block_; }
+    void fetch(std::size_t index, const std::byte* from, std::size_t size, int pe) const {
+        get(bulk_context, of(index), from, size, pe, Blocking::no);
+    }
+
+private:
+    std::size_t block_;
+    std::unique_ptr<std::byte[]> buffer_;
+};
+
+// Combines this lane's slice of the island's sources into our dest, in blocks that stay in the cache. If
+// `is_final`, each block goes on to the other members while it is there.
+void reduce_on_island(const Layout& layout, std::byte* dest, const std::byte* source, std::size_t count,
+                      const Reduction& reduction, bool is_final) {
+    const std::size_t width = reduction.element_size;
+    const Range slice = slice_of(layout, layout.local_index, count, width);
+    const std::size_t end = (slice.first + slice.count) * width;
+    for (std::size_t at = slice.first * width, size = 0; at < end; at += size) {
+        size = std::min<std::size_t>(end - at, 8192);
+        const std::byte* so_far = source + at;  // Ours comes first, since in place it is about to be overwritten.
+        for (const int pe : layout.locals) {
+            if (pe == routes.me) continue;
+            reduction.combine(dest + at, so_far, neighbours_copy(source + at, size, pe), size / width);
+            so_far = dest + at;
+        }
+        if (so_far != dest + at) std::memcpy(dest + at, so_far, size);
+        for (const int pe : layout.locals)
+            if (is_final && pe != routes.me) put(bulk_context, dest + at, dest + at, size, pe, Blocking::yes);
+    }
+}
+
+// Combines this island's chunk of the lane's partial results, and gives it to the whole lane.
+void reduce_across_islands(const Layout& layout, std::byte* dest, const std::byte* partial, std::size_t count,
+                           const Reduction& reduction) {
+    const std::size_t width = reduction.element_size;
+    const std::size_t others = layout.leaders.size() - 1;
+    const auto other = [&](std::size_t n) { return layout.lane[(layout.island_index + 1 + n) % (others + 1)]; };
+    const Range chunk = chunk_of(layout, count, width);
+    const Gatherer gatherer(others, chunk.count * width);
+    const std::size_t end = (chunk.first + chunk.count) * width;
+    for (std::size_t at = chunk.first * width, size = 0; at < end; at += size) {
+        size = std::min(end - at, gatherer.block());
+        for (std::size_t n = 0; n < others; ++n) gatherer.fetch(n, partial + at, size, other(n));
+        quiet(bulk_context);
+        for (std::size_t n = 0; n < others; ++n)
+            reduction.combine(dest + at, (n == 0 ? partial : dest) + at, gatherer.of(n), size / width);
+        for (std::size_t n = 0; n < others; ++n) put(bulk_context, dest + at, dest + at, size, other(n), Blocking::no);
+    }
+    quiet(bulk_context);
+}
+
+}  // namespace
+
+// Large data: each island sends and receives 2(islands - 1)/islands of it, spread over its lanes, which is the least
+// possible. There are two to four syncs.
+void reduce(Group& group, void* dest, const void* source, std::size_t count, const Reduction& reduction) {
+    check_call(group, "dest ", Object{dest}, ", ", count, " elements");
+    const std::size_t size = times(count, reduction.element_size);
+    if (size == 0) return;
+    locate(dest, size);
+    if (size <= small_limit(group) || group.size() == 1) {
+        copy_bytes(dest, source, size);
+        return group.size() == 1 ? void() : combine_in_notes(group, dest, count, reduction);
+    }
+    const Layout& layout = group.layout();
+    auto* result = static_cast<std::byte*>(dest);
+    const auto* partial = static_cast<const std::byte*>(source);
+    group.sync();
+    if (!layout.is_flat) {
+        const bool is_one_island = layout.leaders.size() == 1;
+        if (!layout.lane.empty()) reduce_on_island(layout, result, partial, count, reduction, is_one_island);
+        group.sync();
+        if (is_one_island) return;
+        partial = result;
+    }
+    reduce_across_islands(layout, result, partial, count, reduction);
+    group.sync();
+    if (layout.is_flat) return;
+    share_slices(group, result, count, reduction.element_size);
+    group.sync();
+}
+
+// Large data: each member scans one chunk for all, so it sends and receives twice the data's size. Two syncs.
+void scan(Group& group, void* dest, const void* source, std::size_t count, const Reduction& reduction, bool inclusive) {
+    check_call(group, "dest ", Object{dest}, ", ", count, " elements");
+    const std::size_t width = reduction.element_size;
+    const std::size_t total = times(count, width);
+    if (total == 0) return;
+    locate(dest, total);
+    if (total <= Group::note_size) {
+        alignas(16) std::array<std::byte, Group::note_size> other;
+        void* values = inclusive ? dest : other.data();
+        std::memmove(values, source, total);
+        return group.combine_prefix(values, inclusive ? other.data() : dest, count, reduction);
+    }
+    const auto pe = [&](std::size_t index) { return group.members().world_pe(static_cast<int>(index)); };
+    const Range chunk = Range{0, count}.part(static_cast<std::size_t>(group.index()), group.size(), 1024 / width);
+    const std::size_t end = (chunk.first + chunk.count) * width;
+    // Buffer n ends up with the sum of the first n members.
+    const Gatherer sums(group.size() + 1, chunk.count * width);
+    std::memset(sums.of(0), 0, sums.block());
+    group.sync();
+    for (std::size_t at = chunk.first * width, size = 0; at < end; at += size) {
+        size = std::min(end - at, sums.block());
+        for (std::size_t n = 0; n < group.size(); ++n)
+            sums.fetch(n + 1, static_cast<const std::byte*>(source) + at, size, pe(n));
+        quiet(bulk_context);
+        for (std::size_t n = 0; n < group.size(); ++n) {
+            if (n > 0) reduction.combine(sums.of(n + 1), sums.of(n), sums.of(n + 1), size / width);
+            put(bulk_context, static_cast<std::byte*>(dest) + at, sums.of(n + inclusive), size, pe(n), Blocking::no);
+        }
+        quiet(bulk_context);
+    }
+    group.sync();
+}
+
+}  // namespace railshmem

@@ -1,0 +1,48 @@
+// The steps that several collectives share.
+#include "collective/algorithms.hpp"
+#include "memory/executable.hpp"
+
+namespace railshmem {
+
+void combine_in_notes(Group& group, void* values, std::size_t count, const Reduction& reduction) {
+    auto* bytes = static_cast<std::byte*>(values);
+    while (count * reduction.element_size > Group::note_size) {
+        const std::size_t per_note = Group::note_size / reduction.element_size;
+        group.combine_all(bytes, per_note, reduction);
+        bytes += per_note * reduction.element_size;
+        count -= per_note;
+    }
+    group.combine_all(bytes, count, reduction);
+}
+
+Range slice_of(const Layout& layout, std::size_t lane, std::size_t count, std::size_t element_size) {
+    const std::size_t unit = layout.leaders.size() == 1 ? 64 : 4096;
+    return Range{0, count}.part(lane, layout.lanes, unit / element_size);
+}
+
+// A chunk is worth a message of its own, so with little data only the first islands get one.
+Range chunk_of(const Layout& layout, std::size_t count, std::size_t element_size) {
+    if (layout.lane.empty()) return {};
+    return slice_of(layout, layout.local_index, count, element_size)
+        .part(layout.island_index, layout.leaders.size(), 4096 / element_size);
+}
+
+const std::byte* neighbours_copy(const void* address, std::size_t size, int pe) {
+    if (const std::byte* there = reach(address, size, pe)) return there;
+    if (is_constant(address, size)) return static_cast<const std::byte*>(address);
+    locate(address, size);
+    fail_for_other_executable(pe);
+}
+
+void share_slices(Group& group, std::byte* dest, std::size_t count, std::size_t element_size) {
+    const Layout& layout = group.layout();
+    for (std::size_t step = 0; step < layout.lanes; ++step) {
+        const std::size_t lane = (layout.local_index + step) % layout.lanes;
+        if (lane == layout.local_index) continue;
+        const Range slice = slice_of(layout, lane, count, element_size);
+        std::byte* start = dest + slice.first * element_size;
+        get(bulk_context, start, start, slice.count * element_size, layout.locals[lane], Blocking::yes);
+    }
+}
+
+}  // namespace railshmem

@@ -1,0 +1,189 @@
+#include "comm/context.hpp"
+
+#include "memory/executable.hpp"
+#include "network/network.hpp"
+
+namespace railshmem {
+namespace {
+
+Network::Wait wait_of(Blocking blocking) { return static_cast<Network::Wait>(blocking); }
+
+// For bytes that reach() did not find in this process.
+Location locate_far(const void* address, std::size_t size, int pe) {
+    check_pe(pe);
+    const Location location = locate(address, size);
+    if (is_mapped(pe) && !routes.bases[location.segment()][pe]) [[unlikely]]
+        fail_for_other_executable(pe);
+    return location;
+}
+
+Location locate_word(const void* address, std::size_t size, int pe) {
+    const Location location = locate_far(address, size, pe);
+    if ((location.offset() & (size - 1)) != 0) [[unlikely]]
+        fail("address ", address, " is not a multiple of ", size, ", as an atomic needs. Align the variable.");
+    return location;
+}
+
+// The bytes that strided blocks span, which start before the first block if the stride is negative.
+struct Span {
+    std::ptrdiff_t start;
+    std::size_t size;
+};
+
+Span span_of(const Strides& strides, std::ptrdiff_t stride) {
+    const std::size_t step = stride < 0 ? -static_cast<std::size_t>(stride) : static_cast<std::size_t>(stride);
+    const std::size_t to_last = times(times(strides.count - 1, step), strides.element_size);
+    const std::size_t block = times(strides.block, strides.element_size);
+    if (to_last > PTRDIFF_MAX || block > PTRDIFF_MAX) return {0, SIZE_MAX};
+    return {stride < 0 ? -static_cast<std::ptrdiff_t>(to_last) : 0, to_last + block};
+}
+
+template <class Size>
+void copy_blocks(std::byte* to, const std::byte* from, const Strides& strides, Size size) {
+    const auto element = static_cast<std::ptrdiff_t>(strides.element_size);
+    const std::ptrdiff_t to_step = strides.to * element;
+    const std::ptrdiff_t from_step = strides.from * element;
+#pragma GCC unroll 4
+    for (std::size_t left = strides.count; left > 0; --left, to += to_step, from += from_step)
+        std::memmove(to, from, size);
+}
+
+void copy_strided(std::byte* to, const std::byte* from, const Strides& strides) {
+    switch (const std::size_t size = strides.block * strides.element_size) {
+        case 1: return copy_blocks(to, from, strides, std::integral_constant<std::size_t, 1>());
+        case 2: return copy_blocks(to, from, strides, std::integral_constant<std::size_t, 2>());
+        case 4: return copy_blocks(to, from, strides, std::integral_constant<std::size_t, 4>());
+        case 8: return copy_blocks(to, from, strides, std::integral_constant<std::size_t, 8>());
+        case 16: return copy_blocks(to, from, strides, std::integral_constant<std::size_t, 16>());
+        default: return copy_blocks(to, from, strides, size);
+    }
+}
+
+bool is_contiguous(const Strides& strides) {
+    return strides.count == 0 || strides.block == 0 ||
+           (strides.to == strides.from && static_cast<std::size_t>(strides.to) == strides.block);
+}
+
+std::size_t total_size(const Strides& strides) {
+    return times(times(strides.block, strides.count), strides.element_size);
+}
+
+Network::Blocks blocks_of(const Strides& strides, std::ptrdiff_t local, std::ptrdiff_t remote) {
+    const auto element = static_cast<std::ptrdiff_t>(strides.element_size);
+    return {strides.block * strides.element_size, strides.count, local * element, remote * element};
+}
+
+}  // namespace
+
+void put_far(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking) {
+    if (size == 0) return check_pe(pe);
+    const Location location = locate_far(to, size, pe);
+    routes.network->put(*context.channel, pe, location, from, size, wait_of(blocking));
+}
+
+void get_far(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking) {
+    check_pe(pe);
+    if (size == 0) return;
+    if (!is_symmetric(from, size) && is_constant(from, size)) return copy_bytes(to, from, size);
+    const Location location = locate_far(from, size, pe);
+    routes.network->get(*context.channel, pe, to, location, size, wait_of(blocking));
+}
+
+[[gnu::flatten]] void put_word_far(Context& context, void* to, std::uint64_t bits, std::size_t size, int pe) {
+    put_far(context, to, &bits, size, pe, Blocking::yes);
+}
+
+std::uint64_t get_word_far(Context& context, const void* from, std::size_t size, int pe) {
+    std::uint64_t bits = 0;
+    get_far(context, &bits, from, size, pe, Blocking::yes);
+    return bits;
+}
+
+// An atomic on this host comes here only if it must go through a NIC. It is then waited for, since a fence could not
+// keep a later store behind it.
+void update_far(Context& context, void* target, AtomicOp op, std::uint8_t size, std::uint64_t operand, int pe) {
+    const Location location = locate_word(target, size, pe);
+    routes.network->atomic(*context.channel, pe, location, {op, size, operand}, nullptr, Network::Wait{is_mapped(pe)});
+}
+
+void fetch_far(Context& context, void* target, const Atomic& atomic, void* result, int pe, Blocking blocking) {
+    const Location location = locate_word(target, atomic.size, pe);
+    routes.network->atomic(*context.channel, pe, location, atomic, result,
+                           is_mapped(pe) ? Network::Wait::yes : wait_of(blocking));
+}
+
+void put(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking) {
+    if (std::byte* there = reach(to, size, pe); there && size > 0) return copy_bytes(there, from, size);
+    put_far(context, to, from, size, pe, blocking);
+}
+
+void get(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking) {
+    if (const std::byte* there = reach(from, size, pe); there && size > 0) return copy_bytes(to, there, size);
+    get_far(context, to, from, size, pe, blocking);
+}
+
+void put_strided(Context& context, void* to, const void* from, const Strides& strides, int pe) {
+    if (is_contiguous(strides)) return put(context, to, from, total_size(strides), pe, Blocking::yes);
+    const auto [start, size] = span_of(strides, strides.to);
+    const auto* lowest = static_cast<std::byte*>(to) + start;
+    const auto* source = static_cast<const std::byte*>(from);
+    if (std::byte* there = reach(lowest, size, pe)) return copy_strided(there - start, source, strides);
+    const Location first = locate_far(lowest, size, pe) + static_cast<std::size_t>(-start);
+    routes.network->put_blocks(*context.channel, pe, first, source, blocks_of(strides, strides.from, strides.to));
+}
+
+void get_strided(Context& context, void* to, const void* from, const Strides& strides, int pe) {
+    if (is_contiguous(strides)) return get(context, to, from, total_size(strides), pe, Blocking::yes);
+    check_pe(pe);
+    const auto [start, size] = span_of(strides, strides.from);
+    const auto* lowest = static_cast<const std::byte*>(from) + start;
+    auto* destination = static_cast<std::byte*>(to);
+    if (const std::byte* there = is_constant(lowest, size) ? lowest : reach(lowest, size, pe))
+        return copy_strided(destination, there - start, strides);
+    const Location first = locate_far(lowest, size, pe) + static_cast<std::size_t>(-start);
+    routes.network->get_blocks(*context.channel, pe, destination, first, blocks_of(strides, strides.to, strides.from));
+}
+
+void put_signal(Context& context, void* to, const void* from, std::size_t size, std::uint64_t* signal,
+                const Atomic& update, int pe, Blocking blocking) {
+    check_pe(pe);
+    if (size == 0 || is_mapped(pe)) {
+        put(context, to, from, size, pe, blocking);
+        order_stores<std::memory_order_release>();
+        return railshmem::update(context, signal, update.op, update.operand, pe);
+    }
+    const Location data = locate_far(to, size, pe);
+    const Location flag = locate_word(signal, sizeof *signal, pe);
+    routes.network->put_signal(*context.channel, pe, data, from, size, flag, update, wait_of(blocking));
+}
+
+void send_note(int pe, Location to, const void* from, std::size_t size, Location flag, std::uint64_t value) {
+    if (!is_mapped(pe))
+        return routes.network->put_signal(*note_context.channel, pe, to, from, size, flag, {AtomicOp::write, 8, value},
+                                          Network::Wait::no);
+    std::byte* base = routes.bases[flag.segment()][pe];
+    if (!base) fail_for_other_executable(pe);
+    if (size > 0) copy_bytes(base + to.offset(), from, size);
+    store_word(reinterpret_cast<std::uint64_t*>(base + flag.offset()), value);
+}
+
+void fence_far(Context& context) {
+    check_initialized();
+    Network::fence(*context.channel);
+}
+
+void quiet_far(Context& context, int pe) {
+    check_initialized();
+    if (context.channel) routes.network->quiet(*context.channel, pe);
+}
+
+void set_batch_session(Context& context, bool is_on) {
+    if (context.channel && context.channel->in_batch_session.exchange(is_on, std::memory_order_relaxed) && !is_on)
+        flush();
+}
+
+void flush() {
+    if (routes.network) routes.network->flush();
+}
+
+}  // namespace railshmem

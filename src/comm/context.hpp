@@ -1,0 +1,154 @@
+// A context, and the operations on it. Each takes the same-host route inline, and leaves the rest, errors included,
+// to a function in context.cpp. PEs are numbered as in the whole job.
+#pragma once
+
+#include <atomic>
+
+#include "base/memory_access.hpp"
+#include "comm/members.hpp"
+#include "comm/routes.hpp"
+
+namespace railshmem {
+
+struct Channel;
+
+struct Context {
+    Channel* channel = nullptr;  // null in a job with no network
+    Members members;
+    void* team = nullptr;  // its handle
+};
+
+inline constinit Context default_context;
+// The library's own: one for the small messages of collectives, one for their data and for locks.
+inline constinit Context note_context;
+inline constinit Context bulk_context;
+
+// Translates a PE number of the context's team.
+[[gnu::always_inline]] inline int world_pe(const Context& context, int pe) {
+    if (&context == &default_context) return pe;
+    if (static_cast<unsigned>(pe) >= static_cast<unsigned>(context.members.size)) [[unlikely]]
+        fail_for_pe(pe, context.members.size);
+    return context.members.world_pe(pe);
+}
+
+// Whether a call returns only when its local buffer is done with.
+enum class Blocking : bool { no, yes };
+
+// `count` blocks of `block` elements. Strides are in elements, from the start of one block to the start of the next.
+struct Strides {
+    std::size_t element_size;
+    std::ptrdiff_t to;
+    std::ptrdiff_t from;
+    std::size_t block;
+    std::size_t count;
+};
+
+void put_far(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking);
+void get_far(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking);
+// The value is passed in a register, so that the fast path needs no stack frame.
+void put_word_far(Context& context, void* to, std::uint64_t bits, std::size_t size, int pe);
+std::uint64_t get_word_far(Context& context, const void* from, std::size_t size, int pe);
+void update_far(Context& context, void* target, AtomicOp op, std::uint8_t size, std::uint64_t operand, int pe);
+void fetch_far(Context& context, void* target, const Atomic& atomic, void* result, int pe, Blocking blocking);
+
+void put(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking);
+void get(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking);
+void put_strided(Context& context, void* to, const void* from, const Strides& strides, int pe);
+void get_strided(Context& context, void* to, const void* from, const Strides& strides, int pe);
+void put_signal(Context& context, void* to, const void* from, std::size_t size, std::uint64_t* signal,
+                const Atomic& update, int pe, Blocking blocking);
+
+// Stores a word in the scratch segment or in a pSync, after some bytes. It is sent at once, and never waited for.
+void send_note(int pe, Location to, const void* from, std::size_t size, Location flag, std::uint64_t value);
+
+template <class T>
+[[gnu::always_inline]] inline void put_element(Context& context, T* to, T value, int pe) {
+    if constexpr (sizeof(T) > 8) {
+        put(context, to, &value, sizeof value, pe, Blocking::yes);
+    } else if (std::byte* there = reach(to, sizeof value, pe)) [[likely]] {
+        store_word(reinterpret_cast<T*>(there), value);
+    } else {
+        std::uint64_t bits = 0;
+        std::memcpy(&bits, &value, sizeof value);
+        put_word_far(context, to, bits, sizeof value, pe);
+    }
+}
+
+template <class T>
+[[gnu::always_inline]] inline T get_element(Context& context, const T* from, int pe) {
+    T value;
+    if constexpr (sizeof(T) > 8) {
+        get(context, &value, from, sizeof value, pe, Blocking::yes);
+    } else if (const std::byte* there = reach(from, sizeof value, pe)) [[likely]] {
+        return load_word(reinterpret_cast<const T*>(there));
+    } else {
+        const std::uint64_t bits = get_word_far(context, from, sizeof value, pe);
+        std::memcpy(&value, &bits, sizeof value);
+    }
+    return value;
+}
+
+template <class Word>
+[[gnu::always_inline]] inline void update(Context& context, Word* target, AtomicOp op, Word operand, int pe) {
+    if (std::byte* there = reach(target, sizeof(Word), pe, routes.pes_for_atomics)) [[likely]]
+        apply_atomic<Word>(there, op, false, operand, 0);
+    else
+        update_far(context, target, op, sizeof(Word), operand, pe);
+}
+
+template <class Word>
+[[gnu::noinline]] Word fetch_word_far(Context& context, Word* target, AtomicOp op, Word operand, Word expected,
+                                      int pe) {
+    Word old = 0;
+    fetch_far(context, target, {op, sizeof(Word), operand, expected}, &old, pe, Blocking::yes);
+    return old;
+}
+
+template <class Word>
+[[gnu::always_inline]] inline Word fetch(Context& context, Word* target, AtomicOp op, Word operand, Word expected,
+                                         int pe) {
+    if (std::byte* there = reach(target, sizeof(Word), pe, routes.pes_for_atomics)) [[likely]]
+        return apply_atomic(there, op, true, operand, expected);
+    return fetch_word_far(context, target, op, operand, expected, pe);
+}
+
+// `result` holds the old value after a quiet.
+template <class Word>
+[[gnu::noinline]] void fetch_later(Context& context, Word* target, AtomicOp op, Word operand, Word expected, int pe,
+                                   void* result) {
+    if (std::byte* there = reach(target, sizeof(Word), pe, routes.pes_for_atomics))
+        apply_atomic(there, {op, sizeof(Word), operand, expected}, result);
+    else
+        fetch_far(context, target, {op, sizeof(Word), operand, expected}, result, pe, Blocking::no);
+}
+
+void fence_far(Context& context);
+void quiet_far(Context& context, int pe = -1);
+
+// Orders the CPU's accesses. ThreadSanitizer does not model fences, and GCC refuses to compile them for it.
+template <std::memory_order order>
+void order_stores() {
+#if defined(__SANITIZE_THREAD__)
+    __sync_synchronize();
+#else
+    std::atomic_thread_fence(order);
+#endif
+}
+
+inline void fence(Context& context) {
+    order_stores<std::memory_order_acq_rel>();
+    if (context.channel || routes.pes == 0) fence_far(context);
+}
+
+inline void quiet(Context& context) {
+    order_stores<std::memory_order_seq_cst>();
+    if (context.channel || routes.pes == 0) quiet_far(context);
+}
+
+// Starts or ends a session in which small operations may be held back and sent together.
+void set_batch_session(Context& context, bool is_on);
+
+// Sends what is held back, on all contexts.
+void flush();
+
+}  // namespace railshmem

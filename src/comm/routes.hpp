@@ -1,0 +1,77 @@
+// How to reach each PE: by loads and stores, or over the network.
+#pragma once
+
+#include "memory/segments.hpp"
+
+namespace railshmem {
+
+class Network;
+
+// All zeros outside init and finalize, so that the range check of a fast path also catches a call before init.
+struct Routes {
+    unsigned pes = 0;
+    unsigned pes_for_atomics = 0;  // 0 where the CPU's atomics would not exclude the NIC's
+    Segments segments{};
+    std::array<std::byte* const*, segment_count> bases{};  // by PE; null where its segment is not mapped here
+    Network* network = nullptr;
+    int me = 0;
+};
+
+// The fast paths find this without a pointer to follow.
+alignas(64) inline constinit Routes routes;
+
+// Where a PE's symmetric bytes are in this process. Null if they are elsewhere, or if anything is amiss.
+[[gnu::always_inline]] inline std::byte* reach(const void* address, std::size_t size, int pe,
+                                               unsigned pes = routes.pes) {
+    if (static_cast<unsigned>(pe) >= pes) [[unlikely]]
+        return nullptr;
+#pragma GCC unroll 2
+    for (const Segment segment : {heap_segment, data_segment}) {
+        const std::size_t offset = routes.segments[segment].offset_of(address);
+        if (routes.segments[segment].covers(offset, size)) [[likely]] {
+            std::byte* base = routes.bases[segment][pe];
+            return base ? base + offset : nullptr;
+        }
+    }
+    return nullptr;
+}
+
+inline bool is_mapped(int pe) { return routes.bases[heap_segment][pe] != nullptr; }
+
+inline bool is_symmetric(const void* address, std::size_t size) {
+    return routes.segments[heap_segment].holds(address, size) || routes.segments[data_segment].holds(address, size);
+}
+
+// Whether the bytes are among the executable's constants, which are the same on every PE and so are read here.
+bool is_constant(const void* address, std::size_t size);
+
+// These end the job with a message that names the value.
+[[noreturn]] void fail_for_pe(int pe, int pes);
+[[noreturn]] void fail_for_address(const void* address, std::size_t size);
+[[noreturn]] void fail_for_no_init();
+
+inline void check_initialized() {
+    if (routes.pes == 0) [[unlikely]]
+        fail_for_no_init();
+}
+
+inline void check_pe(int pe) {
+    if (static_cast<unsigned>(pe) >= routes.pes) [[unlikely]]
+        fail_for_pe(pe, static_cast<int>(routes.pes));
+}
+
+inline Location locate(const void* address, std::size_t size) {
+#pragma GCC unroll 2
+    for (const Segment segment : {heap_segment, data_segment})
+        if (routes.segments[segment].holds(address, size))
+            return Location::at(segment, routes.segments[segment].offset_of(address));
+    fail_for_address(address, size);
+}
+
+// A count that overflows becomes a size that no segment holds.
+constexpr std::size_t times(std::size_t count, std::size_t size) {
+    std::size_t product = 0;
+    return __builtin_mul_overflow(count, size, &product) ? SIZE_MAX : product;
+}
+
+}  // namespace railshmem

@@ -1,0 +1,121 @@
+// Posting on a rail and reading its queue. Only the *msg calls are used: providers disagree about the default
+// flags of the short forms, and about what a counted inject proves.
+#include <rdma/fi_atomic.h>
+#include <rdma/fi_rma.h>
+
+#include <array>
+
+#include "base/text.hpp"
+#include "fabric/rail.hpp"
+
+namespace railshmem {
+namespace {
+
+constexpr std::uint64_t until_delivered = FI_COMPLETION | FI_DELIVERY_COMPLETE;
+
+// In the order of AtomicOp.
+constexpr std::array fabric_ops{FI_ATOMIC_READ, FI_ATOMIC_WRITE, FI_SUM, FI_BAND, FI_BOR, FI_BXOR, FI_CSWAP};
+
+template <class Post>
+long post_message(LocalBytes bytes, FabricAddress peer, PostContext& context, Post post) {
+    const iovec vector{bytes.data, bytes.size};
+    return post(fi_msg{&vector, &bytes.descriptor, 1, peer, &context, 0});
+}
+
+template <class Post>
+long post_rma(LocalBytes local, RemoteBytes remote, PostContext& context, Post post) {
+    const iovec here{local.data, local.size};
+    const fi_rma_iov there{remote.address, local.size, remote.key};
+    return post(fi_msg_rma{&here, &local.descriptor, 1, remote.peer, &there, 1, &context, 0});
+}
+
+}  // namespace
+
+bool Rail::has_all_atomics() const {
+    // The capability alone proves nothing: the net provider claims it and refuses every call.
+    if (!(info_->caps & FI_ATOMIC)) return false;
+    for (const fi_datatype type : {FI_UINT32, FI_UINT64})
+        for (const fi_op op : fabric_ops) {
+            fi_atomic_attr attributes{};
+            const auto has = [&](std::uint64_t form) {
+                return fi_query_atomic(domain_.get(), type, op, &attributes, form) == 0;
+            };
+            if (op == FI_CSWAP ? !has(FI_COMPARE_ATOMIC) : !has(FI_FETCH_ATOMIC) || (op != FI_ATOMIC_READ && !has(0)))
+                return false;
+        }
+    return true;
+}
+
+long Rail::receive(LocalBytes buffer, PostContext& context) {
+    return post_message(buffer, FI_ADDR_UNSPEC, context,
+                        [&](const fi_msg& message) { return fi_recvmsg(endpoint_.get(), &message, FI_COMPLETION); });
+}
+
+long Rail::send(LocalBytes message, FabricAddress peer, PostContext& context) {
+    return post_message(message, peer, context, [&](const fi_msg& described) {
+        return fi_sendmsg(endpoint_.get(), &described, FI_COMPLETION | FI_INJECT_COMPLETE);
+    });
+}
+
+long Rail::write(LocalBytes source, RemoteBytes target, PostContext& context) {
+    return post_rma(source, target, context,
+                    [&](const fi_msg_rma& message) { return fi_writemsg(endpoint_.get(), &message, until_delivered); });
+}
+
+long Rail::read(LocalBytes destination, RemoteBytes source, PostContext& context) {
+    return post_rma(destination, source, context,
+                    [&](const fi_msg_rma& message) { return fi_readmsg(endpoint_.get(), &message, FI_COMPLETION); });
+}
+
+long Rail::atomic(const Atomic& atomic, bool fetches, AtomicWords& words, RemoteBytes target, PostContext& context) {
+    const auto set = [&](std::uint64_t& word, std::uint64_t value) {
+        const auto narrow = static_cast<std::uint32_t>(value);
+        atomic.size == 8 ? std::memcpy(&word, &value, 8) : std::memcpy(&word, &narrow, 4);
+    };
+    set(words.operand, atomic.operand);
+    set(words.expected, atomic.expected);
+    void* descriptor = descriptor_of(&words, sizeof words);
+    const fi_ioc operand{&words.operand, 1};
+    const fi_ioc expected{&words.expected, 1};
+    fi_ioc result{&words.result, 1};
+    const fi_rma_ioc there{target.address, 1, target.key};
+    const fi_msg_atomic message{&operand,
+                                &descriptor,
+                                1,
+                                target.peer,
+                                &there,
+                                1,
+                                atomic.size == 8 ? FI_UINT64 : FI_UINT32,
+                                fabric_ops[static_cast<std::size_t>(atomic.op)],
+                                &context,
+                                0};
+    if (atomic.op == AtomicOp::compare_swap)
+        return fi_compare_atomicmsg(endpoint_.get(), &message, &expected, &descriptor, 1, &result, &descriptor, 1,
+                                    until_delivered);
+    if (fetches) return fi_fetch_atomicmsg(endpoint_.get(), &message, &result, &descriptor, 1, until_delivered);
+    return fi_atomicmsg(endpoint_.get(), &message, until_delivered);
+}
+
+long Rail::poll(std::span<Completion> completions) {
+    const long count = fi_cq_read(queue_.get(), completions.data(), completions.size());
+    return count == busy ? 0 : count;
+}
+
+Rail::Failure Rail::take_failure() {
+    fi_cq_err_entry entry{};
+    if (const long status = fi_cq_readerr(queue_.get(), &entry, 0); status < 0)
+        return {nullptr, "its completion queue cannot be read"};
+    std::array<char, 256> buffer{};
+    const char* detail = entry.prov_errno == 0 ? nullptr
+                                               : fi_cq_strerror(queue_.get(), entry.prov_errno, entry.err_data,
+                                                                buffer.data(), buffer.size());
+    return {entry.op_context, concat(error_text(-std::abs(entry.err)), detail ? concat(" (", detail, ')') : "")};
+}
+
+bool Rail::may_sleep() {
+    if (provider_->wakeup != Wakeup::queue) return true;
+    fid* queue = &queue_->fid;
+    return fi_trywait(fabric_.get(), &queue, 1) != busy;
+}
+
+}  // namespace railshmem

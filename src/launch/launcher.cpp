@@ -1,0 +1,116 @@
+#include "launch/launcher.hpp"
+
+#include <pmix.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <future>
+#include <memory>
+
+#include "base/error.hpp"
+
+namespace railshmem {
+namespace {
+
+void check(pmix_status_t status, const char* call) {
+    if (status != PMIX_SUCCESS)
+        throw Error("", call, " failed: ", PMIx_Error_string(status),
+                    ". Another PE or the launcher may have ended; look for an earlier message.");
+}
+
+struct ReleaseValue {
+    void operator()(pmix_value_t* value) const { PMIX_VALUE_RELEASE(value); }
+};
+
+auto get(const std::string& job, pmix_rank_t rank, const std::string& key, pmix_data_type_t type) {
+    pmix_proc_t process{};
+    job.copy(process.nspace, PMIX_MAX_NSLEN);
+    process.rank = rank;
+    pmix_value_t* found = nullptr;
+    check(PMIx_Get(&process, key.c_str(), nullptr, 0, &found), concat("PMIx_Get of ", key).c_str());
+    std::unique_ptr<pmix_value_t, ReleaseValue> value(found);
+    if (value->type != type)
+        throw Error("the launcher gave ", key, " an unexpected type. Use a launcher with PMIx 3 or later.");
+    return value;
+}
+
+// Several tasks of a launcher without PMIx would each run as a job of one PE, and compute nonsense.
+void refuse_foreign_launcher() {
+    for (const char* name : {"PMI_SIZE", "SLURM_STEP_NUM_TASKS", "OMPI_COMM_WORLD_SIZE"})
+        if (const char* tasks = std::getenv(name); tasks && std::strtol(tasks, nullptr, 10) > 1)
+            throw Error("", name, '=', tasks, " shows a launcher of several tasks, but it offers no PMIx server. ",
+                        "Start the program with oshrun, Open MPI's mpirun, prterun or srun --mpi=pmix.");
+}
+
+}  // namespace
+
+Launcher& Launcher::instance() {
+    static auto* const launcher = new Launcher;  // never destroyed: exit handlers use it
+    return *launcher;
+}
+
+Launcher::Launcher() {
+    if (!std::getenv("PMIX_NAMESPACE")) {
+        refuse_foreign_launcher();
+        join_job(0, nullptr);
+        return;
+    }
+    pmix_proc_t self{};
+    if (const pmix_status_t status = PMIx_Init(&self, nullptr, 0); status != PMIX_SUCCESS)
+        throw Error(
+            "cannot reach the launcher's PMIx server: ", PMIx_Error_string(status),
+            ". Start the program with oshrun, check ulimit -n and -v, or unset PMIX_NAMESPACE to run it alone.");
+    connected_ = true;
+    job_ = self.nspace;
+    pe_ = static_cast<int>(self.rank);
+    join_job(pe_, abort_job);
+    pes_ = static_cast<int>(get(job_, PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, PMIX_UINT32)->data.uint32);
+    local_pes_.clear();
+    for (const std::string& pe : split_list(get(job_, PMIX_RANK_WILDCARD, PMIX_LOCAL_PEERS, PMIX_STRING)->data.string))
+        local_pes_.push_back(std::stoi(pe));
+    std::sort(local_pes_.begin(), local_pes_.end());
+    local_rank_ = static_cast<int>(std::find(local_pes_.begin(), local_pes_.end(), pe_) - local_pes_.begin());
+}
+
+std::string Launcher::full_key(std::string_view key) const { return concat("railshmem.", round_, '.', key); }
+
+void Launcher::publish_blob(std::string_view key, std::string blob) {
+    pmix_value_t value{};
+    value.type = PMIX_BYTE_OBJECT;
+    value.data.bo = {blob.data(), blob.size()};
+    check(PMIx_Put(PMIX_GLOBAL, full_key(key).c_str(), &value), "PMIx_Put");
+}
+
+void Launcher::exchange() {
+    check(PMIx_Commit(), "PMIx_Commit");
+    pmix_info_t collect{};
+    const bool yes = true;
+    check(PMIx_Info_load(&collect, PMIX_COLLECT_DATA, &yes, PMIX_BOOL), "PMIx_Info_load");
+    check(PMIx_Fence(nullptr, 0, &collect, 1), "PMIx_Fence");
+}
+
+std::string Launcher::read_blob(int pe, std::string_view key) const {
+    const auto value = get(job_, static_cast<pmix_rank_t>(pe), full_key(key), PMIX_BYTE_OBJECT);
+    return {value->data.bo.bytes, value->data.bo.size};
+}
+
+bool Launcher::meet(Seconds limit) const {
+    if (pes_ == 1) return true;
+    auto* met = new std::promise<bool>;  // the callback's, since it may come after the limit
+    std::future<bool> result = met->get_future();
+    const auto finish = [](pmix_status_t status, void* promise) {
+        std::unique_ptr<std::promise<bool>>(static_cast<std::promise<bool>*>(promise))
+            ->set_value(status == PMIX_SUCCESS || status == PMIX_OPERATION_SUCCEEDED);
+    };
+    if (const pmix_status_t status = PMIx_Fence_nb(nullptr, 0, nullptr, 0, finish, met); status != PMIX_SUCCESS)
+        finish(status, met);
+    return result.wait_for(std::chrono::duration<Seconds>(limit)) == std::future_status::ready && result.get();
+}
+
+void Launcher::disconnect(bool for_all) const {
+    while (connected_ && PMIx_Finalize(nullptr, 0) == PMIX_SUCCESS && for_all && PMIx_Initialized()) continue;
+}
+
+void Launcher::abort_job(int status) { PMIx_Abort(status, "RailSHMEM ended the job", nullptr, 0); }
+
+}  // namespace railshmem

@@ -1,0 +1,51 @@
+#include "memory/mapping.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/error.hpp"
+
+namespace railshmem {
+
+std::size_t page_size() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
+
+Descriptor create_memory_file(const char* purpose, std::size_t size) {
+    Descriptor file(memfd_create(concat("railshmem-", purpose).c_str(), MFD_CLOEXEC));
+    if (file.get() < 0 || ftruncate(file.get(), static_cast<off_t>(size)) != 0)
+        throw Error("cannot create ", size_text(size), " of shared memory for the ", purpose, ": ",
+                    system_error_text());
+    return file;
+}
+
+Mapping::Mapping(const Descriptor& file, std::size_t size, std::size_t alignment) {
+    const std::size_t slack = std::max(alignment, page_size()) - page_size();
+    void* reserved = mmap(nullptr, size + slack, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (reserved == MAP_FAILED)
+        throw Error("cannot reserve ", size_text(size + slack), " of address space: ", system_error_text(),
+                    ". Lower SHMEM_SYMMETRIC_SIZE, or raise ulimit -v.");
+    auto* first = static_cast<std::byte*>(reserved);
+    const std::size_t before = -reinterpret_cast<std::uintptr_t>(first) & (alignment - 1);
+    if (before > 0) munmap(first, before);
+    if (before < slack) munmap(first + before + size, slack - before);
+    if (mmap(first + before, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file.get(), 0) == MAP_FAILED) {
+        const std::string reason = system_error_text();
+        munmap(first + before, size);
+        throw Error("cannot map ", size_text(size), " of shared memory: ", reason);
+    }
+    extent_ = {first + before, size};
+    // A core dump would read, and so commit, every page.
+    madvise(extent_.base, size, MADV_DONTDUMP);
+}
+
+Mapping::~Mapping() {
+    if (extent_.base) munmap(extent_.base, extent_.size);
+}
+
+void discard_pages(Extent pages) {
+    // The kernel refuses for locked memory.
+    if (madvise(pages.base, pages.size, MADV_REMOVE) != 0) std::memset(pages.base, 0, pages.size);
+}
+
+}  // namespace railshmem

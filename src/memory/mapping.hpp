@@ -1,0 +1,39 @@
+// Memory that other processes of the host can map.
+#pragma once
+
+#include <utility>
+
+#include "base/descriptor.hpp"
+#include "memory/segments.hpp"
+
+namespace railshmem {
+
+std::size_t page_size();
+
+constexpr std::size_t round_up(std::size_t size, std::size_t unit) { return (size + unit - 1) / unit * unit; }
+
+// A file in memory that has no name, so nothing is left behind however the job ends. It is committed on touch.
+Descriptor create_memory_file(const char* purpose, std::size_t size);
+
+class Mapping {
+public:
+    Mapping() = default;
+    // Throws Error. `alignment` is a power of two.
+    Mapping(const Descriptor& file, std::size_t size, std::size_t alignment = 1);
+    Mapping(Mapping&& other) noexcept : extent_(std::exchange(other.extent_, {})) {}
+    Mapping& operator=(Mapping&& other) noexcept {
+        std::swap(extent_, other.extent_);
+        return *this;
+    }
+    ~Mapping();
+
+    [[nodiscard]] Extent extent() const { return extent_; }
+
+private:
+    Extent extent_;
+};
+
+// Frees whole pages of a mapping. They read as zeros afterwards.
+void discard_pages(Extent pages);
+
+}  // namespace railshmem

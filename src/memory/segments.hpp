@@ -1,0 +1,47 @@
+// Symmetric memory is three segments. PEs name a place by segment and offset, so their addresses need not agree.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace railshmem {
+
+enum Segment : std::uint8_t {
+    heap_segment,
+    data_segment,     // the executable's static variables
+    scratch_segment,  // the library's own; never registered with a NIC
+};
+constexpr std::size_t segment_count = 3;
+constexpr std::size_t registered_segments = 2;
+
+struct Extent {
+    std::byte* base = nullptr;
+    std::size_t size = 0;
+
+    [[nodiscard]] std::size_t offset_of(const void* address) const {
+        return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(base);
+    }
+    [[nodiscard]] bool covers(std::size_t offset, std::size_t length) const {
+        return offset < size && length <= size - offset;
+    }
+    [[nodiscard]] bool holds(const void* address, std::size_t length) const {
+        return covers(offset_of(address), length);
+    }
+};
+using Segments = std::array<Extent, segment_count>;
+
+// A segment and an offset in one word.
+struct Location {
+    static constexpr unsigned offset_bits = 43;
+    static constexpr unsigned width = offset_bits + 2;
+
+    std::uint64_t bits = 0;
+
+    static Location at(std::size_t segment, std::size_t offset) { return {segment << offset_bits | offset}; }
+    [[nodiscard]] std::size_t segment() const { return bits >> offset_bits; }
+    [[nodiscard]] std::size_t offset() const { return bits & ((1ULL << offset_bits) - 1); }
+    Location operator+(std::size_t bytes) const { return {bits + bytes}; }
+};
+
+}  // namespace railshmem

@@ -1,0 +1,38 @@
+// This PE's three segments.
+#pragma once
+
+#include <optional>
+
+#include "memory/mapping.hpp"
+
+namespace railshmem {
+
+class SymmetricMemory {
+public:
+    static constexpr std::size_t scratch_size = 256 << 20;
+
+    // Throws Error if the host cannot give the heap that was asked for.
+    SymmetricMemory(std::optional<std::size_t> heap_size, std::size_t local_pes);
+
+    // Gives up the end of the heap. Nothing may be allocated yet.
+    void limit_heap(std::size_t size);
+
+    // Offsets that are multiples of this are addresses that are, on every PE with at least this heap.
+    [[nodiscard]] std::size_t heap_alignment() const;
+
+    [[nodiscard]] const Segments& segments() const { return segments_; }
+    [[nodiscard]] int heap_file() const { return heap_file_.get(); }
+    [[nodiscard]] int scratch_file() const { return scratch_file_.get(); }
+
+    // For a forked child, whose stores must not reach the parent's heap.
+    void make_heap_private() const;
+
+private:
+    Segments segments_;
+    Descriptor heap_file_;
+    Descriptor scratch_file_;
+    Mapping heap_;
+    Mapping scratch_;
+};
+
+}  // namespace railshmem

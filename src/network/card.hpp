@@ -1,0 +1,49 @@
+// What a PE publishes so that others can reach it over the fabric.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "base/ip_address.hpp"
+#include "fabric/rail.hpp"
+#include "memory/segments.hpp"
+
+namespace railshmem {
+
+// Bit n stands for a PE's rail n.
+using RailSet = std::uint64_t;
+constexpr std::size_t max_rails = 64;
+
+struct RailCard {
+    std::string nic;
+    std::string endpoint;
+    IpAddress address;
+    bool transmits = true;  // whether it was assigned to the PE, or is only open so that all peers have a path
+    std::array<RemoteKey, registered_segments> keys{};
+
+    void fields(auto& visit) { visit(nic, endpoint, address, transmits, keys); }
+};
+
+struct Card {
+    std::string host;
+    std::string provider;
+    std::uint64_t token = 0;
+    std::uint64_t executable = 0;
+    bool native_atomics = false;
+    std::vector<RailCard> rails;
+
+    void fields(auto& visit) { visit(host, provider, token, executable, native_atomics, rails); }
+};
+
+// Where the cards of other PEs come from.
+class Directory {
+public:
+    virtual ~Directory() = default;
+    [[nodiscard]] virtual Card card(int pe) const = 0;
+    // Known only once start-up has probed the rails.
+    [[nodiscard]] virtual RailSet bad_rails(int pe) const = 0;
+};
+
+}  // namespace railshmem

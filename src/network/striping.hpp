@@ -1,0 +1,20 @@
+// Cuts a large transfer into stripes.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+namespace railshmem {
+
+// With one path there is nothing to balance, and larger pieces cost less.
+constexpr std::size_t stripe_limit(std::size_t stripe_size, std::size_t paths, std::size_t max_transfer) {
+    return std::min(paths > 1 ? stripe_size : std::max<std::size_t>(stripe_size, 1 << 20), max_transfer);
+}
+
+// The last two stripes share what is left, so that no transfer ends in a sliver. Cuts fall between cache lines.
+constexpr std::size_t next_stripe(std::size_t remaining, std::size_t limit) {
+    if (remaining <= limit) return remaining;
+    return remaining >= 2 * limit ? limit : std::min(limit, (remaining / 2 + 63) / 64 * 64);
+}
+
+}  // namespace railshmem

@@ -1,0 +1,104 @@
+#include "node/neighbours.hpp"
+
+#include <fcntl.h>
+#include <sched.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "base/error.hpp"
+#include "memory/executable.hpp"
+#include "memory/shared_data.hpp"
+
+namespace railshmem {
+namespace {
+
+// What a PE tells the others on its host.
+struct Offer {
+    struct File {
+        std::int64_t number = -1;
+        std::uint64_t inode = 0;
+        std::uint64_t size = 0;
+    };
+    std::int64_t process = 0;
+    std::uint64_t executable = 0;
+    std::array<File, segment_count> files;
+    cpu_set_t cores{};
+};
+
+std::uint64_t inode_of(int file) {
+    struct stat status{};
+    fstat(file, &status);
+    return status.st_ino;
+}
+
+Mapping map_file(int pe, const Offer& offer, std::size_t segment) {
+    const Offer::File& offered = offer.files[segment];
+    const std::string path = concat("/proc/", offer.process, "/fd/", offered.number);
+    // In another container the same path names something else, which must not be opened, let alone written.
+    struct stat status{};
+    if (stat(path.c_str(), &status) == 0 && status.st_ino != offered.inode)
+        throw Error("PE ", pe, " is in another process namespace");
+    const Descriptor file(open(path.c_str(), O_RDWR | O_CLOEXEC));
+    if (file.get() < 0) throw Error("cannot open ", path, " of PE ", pe, ": ", system_error_text());
+    return {file, offered.size};
+}
+
+}  // namespace
+
+Neighbours::Neighbours(Launcher& launcher, const SymmetricMemory& memory, bool wanted)
+    : bases_{ZeroedArray<std::byte*>(launcher.pes()), ZeroedArray<std::byte*>(launcher.pes()),
+             ZeroedArray<std::byte*>(launcher.pes())},
+      smallest_heap_(memory.segments()[heap_segment].size) {
+    for (std::size_t segment = 0; segment < segment_count; ++segment)
+        bases_[segment][launcher.pe()] = memory.segments()[segment].base;
+    if (launcher.pes() == 1) return;
+
+    const std::vector<int>& local_pes = launcher.local_pes();
+    std::string obstacle;
+    const auto attempt = [&](const auto& step) {
+        try {
+            if (wanted && obstacle.empty() && local_pes.size() > 1) step();
+        } catch (const Error& error) {
+            obstacle = error.what();
+        }
+    };
+
+    Offer mine{getpid(), Executable::instance().identity, {}, {}};
+    std::array files{memory.heap_file(), -1, memory.scratch_file()};
+    attempt([&] { files[data_segment] = share_static_data().get(); });
+    for (std::size_t segment = 0; segment < segment_count; ++segment)
+        mine.files[segment] = {files[segment], inode_of(files[segment]), memory.segments()[segment].size};
+    sched_getaffinity(0, sizeof mine.cores, &mine.cores);
+    launcher.publish("offer", mine);
+    launcher.exchange();
+
+    cpu_set_t cores = mine.cores;
+    for (const int pe : local_pes) {
+        if (pe == launcher.pe()) continue;
+        const auto offer = launcher.read<Offer>(pe, "offer");
+        smallest_heap_ = std::min<std::size_t>(smallest_heap_, offer.files[heap_segment].size);
+        CPU_OR(&cores, &cores, &offer.cores);
+        attempt([&] {
+            for (std::size_t segment = 0; segment < segment_count; ++segment)
+                if (segment != data_segment || offer.executable == mine.executable)
+                    bases_[segment][pe] = mappings_.emplace_back(map_file(pe, offer, segment)).extent().base;
+        });
+    }
+    cores_ = static_cast<std::size_t>(CPU_COUNT(&cores));
+    launcher.publish("mapped", wanted && obstacle.empty());
+    launcher.exchange();
+
+    const auto first_failure =
+        std::find_if(local_pes.begin(), local_pes.end(), [&](int pe) { return !launcher.read<bool>(pe, "mapped"); });
+    mapped_ = first_failure == local_pes.end();
+    if (mapped_) return;
+    if (*first_failure == launcher.pe() && wanted)
+        warn("the PEs of this host will talk through the fabric, which is slower than shared memory: ", obstacle);
+    mappings_.clear();
+    for (const int pe : local_pes)
+        for (auto& bases : bases_)
+            if (pe != launcher.pe()) bases[pe] = nullptr;
+}
+
+}  // namespace railshmem

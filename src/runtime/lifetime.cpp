@@ -1,0 +1,93 @@
+#include "runtime/lifetime.hpp"
+
+#include <pthread.h>
+
+#include <cstdio>
+
+#include "config.h"
+
+namespace railshmem {
+namespace {
+
+// How long a PE that ends without finalize waits for the others to end too.
+constexpr Seconds grace = 5;
+
+std::mutex mutex;
+unsigned initializations = 0;
+bool has_started = false;
+bool owes_no_finalize = false;
+bool is_forked_child = false;
+int exit_status = 0;
+
+void prepare_for_exit_and_fork() {
+    on_exit([](int status, void*) { exit_status = status; }, nullptr);
+    pthread_atfork(nullptr, nullptr, [] {
+        is_forked_child = true;
+        if (const Runtime* live = live_runtime) live->memory().make_heap_private();
+    });
+}
+
+void greet(const Settings& settings) {
+    for (const std::string& hint : settings.hints) warn(hint);
+    if (settings.print_version || settings.print_info) std::printf("%s, OpenSHMEM 1.6\n", PACKAGE_STRING);
+    if (settings.print_info) std::fputs(settings.help().c_str(), stdout);
+    std::fflush(stdout);
+}
+
+void stop_runtime() {
+    live_runtime.load()->finish();
+    delete live_runtime.exchange(nullptr);
+}
+
+// This runs after the program's exit handlers and destructors, any of which may still use the library.
+[[gnu::destructor]] void end_of_process() {
+    if (!has_started || is_forked_child) return;
+    if (Runtime* live = live_runtime) {
+        JobExit& job_exit = live->job_exit();
+        if (job_exit.is_ending()) job_exit.leave(exit_status);
+        std::fflush(stdout);
+        if (exit_status != 0) {
+            // Still connected, so that the launcher ends the other PEs.
+            fcloseall();
+            _exit(exit_status);
+        }
+        current_routine = "shmem_finalize";
+        if (!owes_no_finalize)
+            job_exit.set_deadline(grace, [] {
+                fcloseall();
+                fail(
+                    "this PE ended without calling shmem_finalize, while other PEs are still running. Call it on every "
+                    "PE, ",
+                    "or end the job with shmem_global_exit.");
+            });
+        ending_job_on_error(stop_runtime);
+    }
+    Launcher::instance().disconnect();
+}
+
+}  // namespace
+
+void initialize(bool finalizes_at_exit) {
+    const std::lock_guard lock(mutex);
+    if (finalizes_at_exit && std::exchange(owes_no_finalize, true) && initializations > 0) return;
+    if (initializations++ > 0) return;
+    Launcher& launcher = Launcher::instance();
+    launcher.begin_round();
+    Settings settings = Settings::read(environ);
+    if (!std::exchange(has_started, true)) {
+        prepare_for_exit_and_fork();
+        if (launcher.pe() == 0) greet(settings);
+    }
+    live_runtime = new Runtime(launcher, std::move(settings));
+}
+
+void finalize() {
+    const std::lock_guard lock(mutex);
+    // Programs call it from exit handlers, which also run in a forked child, after a finalize and after a global exit.
+    if (is_forked_child || (has_started && initializations == 0) || runtime().job_exit().is_ending()) return;
+    if (--initializations == 0) return stop_runtime();
+    quiet(default_context);
+    runtime().teams().world().group.sync();
+}
+
+}  // namespace railshmem

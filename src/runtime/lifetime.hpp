@@ -1,0 +1,22 @@
+// Counted init and finalize, and what becomes of the runtime at a fork or at the end of the process.
+#pragma once
+
+#include "runtime/runtime.hpp"
+
+namespace railshmem {
+
+// Null outside init and finalize.
+inline constinit std::atomic<Runtime*> live_runtime = nullptr;
+
+inline Runtime& runtime() {
+    Runtime* live = live_runtime.load(std::memory_order_acquire);
+    if (!live) [[unlikely]]
+        fail_for_no_init();
+    return *live;
+}
+
+// Throws Error. With `finalizes_at_exit` the program owes no call of finalize, and repeated calls do nothing.
+void initialize(bool finalizes_at_exit);
+void finalize();
+
+}  // namespace railshmem

@@ -1,0 +1,91 @@
+#include "runtime/probing.hpp"
+
+#include <map>
+#include <set>
+
+namespace railshmem {
+namespace {
+
+// Once one rail has answered, the others are evidently not waiting for a slow PE.
+constexpr Seconds after_first_echo = 3;
+constexpr Seconds longest_silence = 20;
+// How far to look for a host that is on a rail's subnet.
+constexpr std::size_t hosts_to_search = 4;
+
+struct Probes {
+    RailSet sent = 0;
+    RailSet duplicates = 0;
+};
+
+Probes send_probes(Network& network, const Directory& directory, const Hosts& hosts, int local_rank) {
+    const Card& mine = network.card();
+    const std::size_t count = hosts.all.size();
+    Probes probes;
+    for (const std::size_t direction : std::set<std::size_t>{1, count - 1}) {
+        RailSet sent = 0;
+        for (std::size_t step = 1; step < std::min(count, hosts_to_search + 1); ++step) {
+            const std::vector<int>& pes = hosts.all[(hosts.mine + step * direction) % count].pes;
+            const int pe = pes[static_cast<std::size_t>(local_rank) % pes.size()];
+            const Card theirs = directory.card(pe);
+            probes.duplicates |= duplicate_addresses(mine, theirs);
+            for (const RailPair pair :
+                 pair_every_rail({mine.rails, probes.duplicates}, {theirs.rails, duplicate_addresses(theirs, mine)}))
+                if (!(std::exchange(sent, sent | RailSet{1} << pair.local) >> pair.local & 1))
+                    network.send_probe(pe, pair);
+            if (static_cast<std::size_t>(std::popcount(sent | probes.duplicates)) == mine.rails.size()) break;
+        }
+        probes.sent |= sent;
+    }
+    return probes;
+}
+
+RailSet silent_rails(Network& network, RailSet probed, Seconds timeout) {
+    Seconds deadline = now() + (timeout == 0 ? 1e9 : std::min(timeout, longest_silence));
+    network.wait_for_memory(
+        [&] {
+            if (network.good_rails() != 0) deadline = std::min(deadline, now() + after_first_echo);
+            return (probed & ~network.good_rails()) == 0 || now() > deadline;
+        },
+        [] { return "other hosts to answer on all rails"; }, false);
+    return probed & ~network.good_rails();
+}
+
+void warn_of_bad_rails(const Directory& directory, int pes) {
+    std::map<std::string, std::set<std::string>> hosts_by_nic;
+    for (int pe = 0; pe < pes; ++pe) {
+        const RailSet bad = directory.bad_rails(pe);
+        if (bad == 0) continue;
+        const Card card = directory.card(pe);
+        for (std::size_t rail = 0; rail < card.rails.size(); ++rail)
+            if (bad >> rail & 1) hosts_by_nic[card.rails[rail].nic].insert(card.host);
+    }
+    std::vector<std::string> items;
+    for (const auto& [nic, hosts] : hosts_by_nic)
+        items.push_back(concat(nic, " on ",
+                               hosts.size() > 4 ? concat(*hosts.begin(), " and ", hosts.size() - 1, " other hosts")
+                                                : joined({hosts.begin(), hosts.end()})));
+    if (!items.empty())
+        warn("leaving out ", joined(items, "; "), ": no answer from other hosts, or the same address on two hosts. ",
+             "Repair the link, or select the other NICs with SHMEM_OFI_DOMAIN to save the wait.");
+}
+
+}  // namespace
+
+void leave_out_bad_rails(Network& network, Launcher& launcher, LauncherDirectory& directory, const Hosts& hosts,
+                         Seconds timeout) {
+    const Probes probes = send_probes(network, directory, hosts, launcher.local_rank());
+    const RailSet bad = probes.duplicates | silent_rails(network, probes.sent, timeout);
+    if (static_cast<std::size_t>(std::popcount(bad)) == network.card().rails.size()) {
+        std::vector<std::string> nics;
+        for (const RailCard& rail : network.card().rails) nics.push_back(rail.nic);
+        throw Error("no rail of ", network.card().host, " works (", joined(nics),
+                    "): no answer from other hosts, or the same address ",
+                    "on two hosts. Check the links and the firewall, or select other NICs with SHMEM_OFI_DOMAIN.");
+    }
+    directory.publish_bad_rails(bad);
+    launcher.exchange();
+    network.end_probes(bad);
+    if (launcher.pe() == 0) warn_of_bad_rails(directory, launcher.pes());
+}
+
+}  // namespace railshmem

@@ -1,0 +1,115 @@
+#include "runtime/runtime.hpp"
+
+#include "collective/check.hpp"
+#include "memory/executable.hpp"
+#include "runtime/probing.hpp"
+#include "runtime/statistics.hpp"
+
+namespace railshmem {
+namespace {
+
+// Room for an allocation of 1 GiB and the odds and ends beside it.
+constexpr std::size_t default_pinned_heap = 1152 << 20;
+
+}  // namespace
+
+Runtime::Runtime(Launcher& launcher, Settings settings)
+    : launcher_(launcher),
+      settings_(std::move(settings)),
+      memory_(settings_.heap_size, launcher.local_pes().size()),
+      neighbours_(launcher, memory_, !settings_.disable_shared_memory),
+      directory_(launcher) {
+    patience = {launcher.local_pes().size() > neighbours_.cores(), settings_.stall_seconds};
+    checks_collectives = settings_.check;
+
+    const Host host{host_name(), launcher.local_pes(), neighbours_.are_mapped(), neighbours_.smallest_heap()};
+    const bool is_one_island = host.shares_memory && static_cast<int>(host.pes.size()) == launcher.pes();
+    const Hosts hosts = is_one_island ? Hosts{{host}} : open_network(host);
+    memory_.limit_heap(hosts.smallest_heap());
+    set_routes();
+
+    teams_ = std::make_unique<Teams>(hosts.islands(launcher.pes()), host.pes);
+    active_sets_ = std::make_unique<ActiveSets>(*teams_);
+    heap_ = std::make_unique<Heap>(memory_.segments()[heap_segment], memory_.heap_alignment(), teams_->world().group);
+    job_exit_ = std::make_unique<JobExit>(launcher, teams_->island_of());
+    if (settings_.debug) describe_self();
+    teams_->world().group.sync();
+}
+
+Hosts Runtime::open_network(Host host) {
+    const auto local_pes = static_cast<int>(host.pes.size());
+    const Selection selection = select_nics(settings_, local_pes < launcher_.pes());
+    if (launcher_.local_rank() == 0)
+        for (const std::string& warning : selection.warnings) warn(warning);
+    if (!settings_.heap_size && Rail::pins_memory(selection.nics.front())) {
+        memory_.limit_heap(default_pinned_heap);
+        host.smallest_heap = std::min<std::size_t>(host.smallest_heap, default_pinned_heap);
+    }
+    network_ = std::make_unique<Network>(
+        settings_, selection, assign_nics(selection.nics, settings_.policy, launcher_.local_rank(), local_pes),
+        Network::Place{launcher_.pe(), launcher_.pes(), launcher_.local_rank()}, memory_.segments(), directory_);
+    directory_.publish_card(network_->card());
+    Hosts::publish(launcher_, host);
+    launcher_.exchange();
+
+    Hosts hosts = Hosts::read(launcher_);
+    network_->connect_to_all();
+    progress_thread_ = std::make_unique<ProgressThread>(*network_);
+    if (hosts.all.size() > 1)
+        leave_out_bad_rails(*network_, launcher_, directory_, hosts, settings_.timeout_seconds);
+    else
+        network_->end_probes(0);
+    return hosts;
+}
+
+void Runtime::set_routes() {
+    const auto pes = static_cast<unsigned>(launcher_.pes());
+    routes = {pes,           network_ && network_->has_one_actor() ? 0 : pes, memory_.segments(), {}, network_.get(),
+              launcher_.pe()};
+    for (std::size_t segment = 0; segment < segment_count; ++segment)
+        routes.bases[segment] = neighbours_.bases(segment);
+    for (Context* context : {&default_context, &note_context, &bulk_context})
+        *context = {network_ ? network_->open_channel(context == &note_context) : nullptr, {0, 1, launcher_.pes()}};
+}
+
+void Runtime::describe_self() const {
+    std::string text = concat("host ", host_name(), ", local rank ", launcher_.local_rank(), ", heap ",
+                              size_text(memory_.segments()[heap_segment].size), ", shares memory with ",
+                              teams_->shared().group.size() - 1, " other PEs");
+    if (network_) {
+        std::array<std::vector<std::string>, 2> nics;
+        for (const RailReport& rail : rail_reports())
+            if (!rail.is_bad) nics.at(rail.transmits).push_back(rail.nic);
+        text += concat(", provider ", network_->card().provider, ", policy ", name_of(settings_.policy),
+                       ", NICs: ", joined(nics[1]),
+                       nics[0].empty() ? "" : concat(" (also receives on ", joined(nics[0]), ')'));
+    }
+    write_line(text);
+}
+
+bool Runtime::runs_same_executable(int pe) const {
+    return is_mapped(pe) ? routes.bases[data_segment][pe] != nullptr
+                         : directory_.card(pe).executable == Executable::instance().identity;
+}
+
+void Runtime::finish() {
+    check_call(teams_->world().group);
+    if (network_) network_->quiet_all_channels();
+    teams_->farewell().sync();
+    job_exit_.reset();
+    if (settings_.print_statistics) print_statistics();
+    if (!network_) return;
+    // Our last notes may still be on their way, so the rails stay open until every PE has had its own.
+    network_->expect_failures();
+    if (!launcher_.meet(300))
+        throw Error("the launcher did not confirm that all PEs have finished. Look for an earlier message.");
+}
+
+Runtime::~Runtime() {
+    job_exit_.reset();
+    progress_thread_.reset();
+    routes = {};
+    default_context = note_context = bulk_context = {};
+}
+
+}  // namespace railshmem

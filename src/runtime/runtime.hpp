@@ -1,0 +1,52 @@
+// The one object that owns all the rest. Its constructor is the job's start-up.
+#pragma once
+
+#include "collective/active_sets.hpp"
+#include "network/progress_thread.hpp"
+#include "node/neighbours.hpp"
+#include "runtime/directory.hpp"
+#include "runtime/heap.hpp"
+#include "runtime/hosts.hpp"
+#include "runtime/job_exit.hpp"
+
+namespace railshmem {
+
+class Runtime {
+public:
+    // Collective over the job. Throws Error.
+    Runtime(Launcher& launcher, Settings settings);
+    Runtime(const Runtime&) = delete;
+    Runtime& operator=(const Runtime&) = delete;
+    ~Runtime();
+
+    // Collective. Completes all communication; after it, nothing is left to do but destroy this object.
+    void finish();
+
+    Teams& teams() { return *teams_; }
+    ActiveSets& active_sets() { return *active_sets_; }
+    Heap& heap() { return *heap_; }
+    JobExit& job_exit() { return *job_exit_; }
+    [[nodiscard]] const SymmetricMemory& memory() const { return memory_; }
+
+    // Whether a PE's static variables are symmetric with ours.
+    [[nodiscard]] bool runs_same_executable(int pe) const;
+
+private:
+    Hosts open_network(Host host);
+    void set_routes();
+    void describe_self() const;
+
+    Launcher& launcher_;
+    const Settings settings_;
+    SymmetricMemory memory_;
+    Neighbours neighbours_;
+    LauncherDirectory directory_;
+    std::unique_ptr<Network> network_;
+    std::unique_ptr<ProgressThread> progress_thread_;
+    std::unique_ptr<Teams> teams_;
+    std::unique_ptr<ActiveSets> active_sets_;
+    std::unique_ptr<Heap> heap_;
+    std::unique_ptr<JobExit> job_exit_;
+};
+
+}  // namespace railshmem

@@ -1,0 +1,36 @@
+#include "runtime/statistics.hpp"
+
+#include <iomanip>
+
+#include "comm/routes.hpp"
+#include "network/network.hpp"
+
+namespace railshmem {
+
+std::vector<RailReport> rail_reports() {
+    std::vector<RailReport> reports;
+    if (!routes.network) return reports;
+    const Card& card = routes.network->card();
+    for (const Network::RailTotals& totals : routes.network->totals()) {
+        const RailCard& rail = card.rails[reports.size()];
+        reports.push_back({rail.nic, card.provider, rail.address, rail.transmits, totals.retired,
+                           totals.traffic.operations, totals.traffic.bytes[outward], totals.traffic.bytes[inward],
+                           totals.native_puts, totals.native_gets});
+    }
+    return reports;
+}
+
+void print_statistics() {
+    if (!routes.network) return write_line("no network traffic: all PEs share memory");
+    std::ostringstream table;
+    const auto row = [&](const auto& name, const auto&... cells) {
+        table << "\n  " << std::left << std::setw(12) << name << std::right;
+        ((table << std::setw(15) << cells), ...);
+    };
+    row("rail", "operations", "bytes sent", "bytes fetched", "native puts", "native gets");
+    for (const RailReport& rail : rail_reports())
+        row(rail.nic, rail.operations, rail.bytes_sent, rail.bytes_fetched, rail.native_puts, rail.native_gets);
+    write_line(concat("traffic started on ", routes.network->card().host, table.str()));
+}
+
+}  // namespace railshmem
