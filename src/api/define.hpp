@@ -10,9 +10,9 @@
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types.
 
 // Opens the definition of a routine, such as ROUTINE(void, shmem_free, (void* block)) { ... }.
-#define ROUTINE(Result, name, parameters)                                   \
-    extern "C" [[gnu::weak, gnu::alias("p" #name)]] Result name parameters; \
-    extern "C" Result p##name parameters
+#define ROUTINE(Result, name, parameters)                                                               \
+    extern "C" [[gnu::visibility("default"), gnu::weak, gnu::alias("p" #name)]] Result name parameters; \
+    extern "C" [[gnu::visibility("default")]] Result p##name parameters
 
 // Names the routine for messages.
 #define ENTER() (railshmem::current_routine = &__func__[1])
