@@ -68,11 +68,14 @@ std::string address_text(const IpAddress& address) {
     return text.data();
 }
 
+std::string address_with_prefix(const IpAddress& address) {
+    return address.is_ip() ? concat(address_text(address), '/', unsigned{address.prefix_bits}) : "";
+}
+
 std::string subnet_text(IpAddress address) {
-    if (!address.is_ip()) return {};
     for (unsigned bit = address.prefix_bits; bit < 8U * address.size; ++bit)
         address.bytes[bit / 8] &= ~(0x80U >> bit % 8);
-    return concat(address_text(address), '/', unsigned{address.prefix_bits});
+    return address_with_prefix(address);
 }
 
 }  // namespace railshmem

@@ -29,8 +29,9 @@ IpAddress ip_address_of(const sockaddr& address);
 bool is_loopback(const IpAddress& address);
 bool is_link_local(const IpAddress& address);
 
-// Such as "10.1.2.3", and "10.1.0.0/16". Both are empty for an address that is not IP.
+// Such as "10.1.2.3", "10.1.2.3/16" and "10.1.0.0/16". All are empty for an address that is not IP.
 std::string address_text(const IpAddress& address);
+std::string address_with_prefix(const IpAddress& address);
 std::string subnet_text(IpAddress address);
 
 }  // namespace railshmem
