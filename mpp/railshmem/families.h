@@ -114,7 +114,7 @@
 #define RAILSHMEM_OLD_WAIT(F, prefix, head, tail, T) \
     F(prefix, head, _wait, void, T*, T)
 
-/* Deprecated: (dest, source, [dest stride, source stride,] nelems, [PE_root,] PE_start, logPE_stride, PE_size, pSync) */
+/* Deprecated: (dest, source, [two strides,] nelems, [PE_root,] PE_start, logPE_stride, PE_size, pSync) */
 #define RAILSHMEM_ACTIVE_SET_DATA_MOVEMENT(F, prefix, head, tail, T) \
     F(prefix, head, _collect##tail, void, T*, const T*, size_t, int, int, int, long*) \
     F(prefix, head, _fcollect##tail, void, T*, const T*, size_t, int, int, int, long*) \

@@ -1,0 +1,3 @@
+// Every routine as C11 calls it.
+#define FAMILIES c_families
+#include "families.h"
