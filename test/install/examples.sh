@@ -1,0 +1,18 @@
+# shellcheck shell=bash
+# run_examples WHERE LAUNCH...: runs each example as a job of four PEs. They check their own results.
+run_examples() {
+  local where=$1 example
+  shift
+  for example in "hello:PE 3 of 4" "put_get:PE 0 got 1000 numbers from PE 3" "atomics:add up to 332833500" \
+    "signals:PE 3 consumed 100" "teams:PE 3 is at .1, 1.*adds up to 4" "threads:1600 in 64 of" "rails:arrived intact"; do
+    ends "${example%%:*} $where" 0 "${example#*:}" "$@" "examples/${example%%:*}"
+  done
+}
+
+# with_mpi SOURCE PROGRAM: builds a program that also uses Debian's Open MPI.
+with_mpi() {
+  # shellcheck disable=SC2086
+  mpicc.openmpi $SANITIZER_FLAGS -I"$SOURCE/mpp" -o "$2" "$SOURCE/$1" -L.libs -Wl,-rpath,"$BUILD/.libs" -lrailshmem
+}
+# MPI's own traffic keeps to the management network, and it does not spend seconds looking for other hardware.
+export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=mgmt
