@@ -1,0 +1,109 @@
+/* A long mixed run: random transfers, atomics, locks, teams and collectives, all verified, while rails change speed. */
+#include <time.h>
+
+#include "faults.h"
+
+#define REGION (2 * MIB)
+
+static uint64_t *inbox, *outbox, *scratch;
+
+/* All PEs draw the same numbers from `plan`, so each knows what the others do. */
+static uint64_t plan, round_number;
+
+static size_t draw_words(void) {
+    const size_t limit = (REGION / WORD) >> next_random(&plan) % 18;
+    return 1 + next_random(&plan) % limit;
+}
+
+static void transfer(void) {
+    static uint64_t arrived;
+    const int distance = 1 + (int)(next_random(&plan) % (uint64_t)(pes - 1));
+    const int to = (me + distance) % pes, from = (me + pes - distance) % pes;
+    const size_t words = draw_words(), piece = 1 + words / 2000 + next_random(&plan) % 64;
+    const uint64_t stamp = round_number * (uint64_t)pes, way = next_random(&plan) % 3;
+    shmem_ctx_t context;
+    REQUIRE(shmem_ctx_create(0, &context) == 0, "no context");
+    fill(outbox, words * WORD, stamp + (uint64_t)me);
+    if (way == 0) {
+        shmem_ctx_uint64_put_signal_nbi(context, inbox, outbox, words, &arrived, round_number, SHMEM_SIGNAL_SET, to);
+    } else {
+        for (size_t at = 0; at < words; at += piece)
+            shmem_ctx_uint64_put(context, inbox + at, outbox + at, piece < words - at ? piece : words - at, to);
+        (way == 1 ? shmem_ctx_fence : shmem_ctx_quiet)(context);
+        shmem_ctx_signal_set(context, &arrived, round_number, to);
+    }
+    shmem_signal_wait_until(&arrived, SHMEM_CMP_EQ, round_number);
+    verify(inbox, words * WORD, stamp + (uint64_t)from, "put");
+    shmem_uint64_get(scratch, outbox, words, from);
+    verify(scratch, words * WORD, stamp + (uint64_t)from, "get");
+    shmem_ctx_destroy(context);
+}
+
+static void count(void) {
+    static uint64_t counter, guarded, expected, expected_guarded;
+    static long lock;
+    const uint64_t additions = next_random(&plan) % 1000;
+    for (uint64_t i = 0; i < additions * (uint64_t)pes; i++)
+        shmem_uint64_atomic_add(&counter, 3, (int)(i % (uint64_t)pes));
+    shmem_set_lock(&lock);
+    shmem_uint64_p(&guarded, shmem_uint64_g(&guarded, 0) + 1, 0);
+    shmem_clear_lock(&lock);
+    shmem_barrier_all();
+    REQUIRE(counter == (expected += 3 * additions * (uint64_t)pes), "atomics were lost or repeated");
+    REQUIRE(me != 0 || guarded == (expected_guarded += (uint64_t)pes), "the lock let two PEs in");
+}
+
+static void reduce(void) {
+    const size_t words = draw_words();
+    const int size = 1 + (int)(next_random(&plan) % (uint64_t)pes);
+    shmem_team_t team;
+    REQUIRE(shmem_team_split_strided(SHMEM_TEAM_WORLD, pes - 1, -1, size, NULL, 0, &team) == 0, "no team");
+    uint64_t* sums = symmetric(words * WORD);
+    if (team != SHMEM_TEAM_INVALID) {
+        fill(outbox, words * WORD, round_number);
+        shmem_uint64_sum_reduce(team, sums, outbox, words);
+        for (size_t i = 0; i < words; i++)
+            REQUIRE(sums[i] == outbox[i] * (uint64_t)size, "word %zu of a sum is wrong", i);
+        shmem_team_destroy(team);
+    }
+    shmem_free(sums);
+}
+
+static void change_rates(void) {
+    static const char* const rates[] = {"20mbit", "200mbit", "1gbit", "10gbit"};
+    static uint64_t random;
+    const uint64_t bits = next_random(&random);
+    run("%s rates %s %s %s 1gbit", argument(0), rates[bits % 4], rates[bits / 4 % 4], rates[bits / 16 % 4]);
+}
+
+/* soak RAILS_SCRIPT SECONDS. Private memory may not grow after the first quarter, beyond queues that fill late. */
+CASE(soak) {
+    static long elapsed, elapsed_on_0;
+    const long seconds = number_argument(1), slack_kib = 8 << 10;
+    const time_t started = time(NULL);
+    inbox = symmetric(REGION), outbox = symmetric(REGION), scratch = private_memory(REGION);
+    fill(scratch, REGION, 0);
+    meet_everyone();
+    long settled_kib = 0, kib = 0;
+    for (long next_change = 0, next_report = 60; elapsed < seconds;) {
+        void (*const steps[])(void) = {transfer, transfer, transfer, count, reduce};
+        round_number++;
+        steps[next_random(&plan) % COUNT(steps)]();
+        elapsed_on_0 = time(NULL) - started;
+        shmem_barrier_all();
+        shmem_long_broadcast(SHMEM_TEAM_WORLD, &elapsed, &elapsed_on_0, 1, 0);
+        if (elapsed < next_change) continue;
+        next_change = elapsed + 2;
+        if (me == 0) change_rates();
+        kib = proc_number("/proc/self/status", "RssAnon:");
+        if (elapsed <= seconds / 4 || !settled_kib) settled_kib = kib;
+        REQUIRE(kib <= settled_kib + slack_kib, "private memory grew from %ld to %ld KiB", settled_kib, kib);
+        if (me != 0 || elapsed < next_report) continue;
+        next_report += 60;
+        printf("%ld s: %lu rounds, %ld KiB\n", elapsed, (unsigned long)round_number, kib);
+        fflush(stdout);
+    }
+    printf("PE %d verified %lu rounds; private memory went from %ld to %ld KiB\n", me, (unsigned long)round_number,
+           settled_kib, kib);
+    free(scratch);
+}
