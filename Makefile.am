@@ -17,7 +17,6 @@ CLEANFILES =
 EXTRA_DIST = autogen.sh README.md
 
 include src/library.am
-include src/fabric/discovery.am
 include src/tools/tools.am
 include mpp/headers.am
 include man/man.am

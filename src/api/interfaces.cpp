@@ -35,8 +35,8 @@ shmemx_interface_t describe(const Candidate& candidate, const Topology& topology
     entry.capabilities = (details.rma ? SHMEMX_INTERFACE_RMA : 0) | (details.atomics ? SHMEMX_INTERFACE_ATOMICS : 0) |
                          (details.messages ? SHMEMX_INTERFACE_MESSAGES : 0) |
                          (details.blocking_waits ? SHMEMX_INTERFACE_BLOCKING_WAITS : 0);
-    entry.link = nic.link == Link::up     ? SHMEMX_LINK_UP
-                 : nic.link == Link::down ? SHMEMX_LINK_DOWN
+    entry.link = nic.link == LinkState::up     ? SHMEMX_LINK_UP
+                 : nic.link == LinkState::down ? SHMEMX_LINK_DOWN
                                           : SHMEMX_LINK_UNKNOWN;
     entry.numa_node = details.numa_node ? static_cast<int>(*details.numa_node) : -1;
     entry.used = candidate.verdict == Verdict::used;
