@@ -19,7 +19,7 @@
 /* One provider's view of one address of a NIC. Text that is not known is empty. Members are only ever added at the end.
  */
 typedef struct {
-    size_t size; /* how many bytes of this structure the library filled in */
+    size_t struct_size; /* how many bytes of this structure the library filled in */
     char provider[SHMEMX_NAME_SIZE];
     char device[SHMEMX_NAME_SIZE];
     char fabric[SHMEMX_NAME_SIZE];
@@ -38,7 +38,7 @@ typedef struct {
 
 /* A NIC that this PE has open. The counts are of what this PE started; a batch or a stripe is one operation. */
 typedef struct {
-    size_t size;
+    size_t struct_size;
     char provider[SHMEMX_NAME_SIZE];
     char device[SHMEMX_NAME_SIZE];
     char address[SHMEMX_NAME_SIZE];

@@ -77,8 +77,8 @@ struct Array {
         check();
         for (std::size_t i = 0; i < std::min<std::size_t>(items.size(), capacity); ++i) {
             auto entry = describe(items[i], context...);
-            entry.size = std::min(size, sizeof entry);
-            std::memcpy(std::memset(static_cast<char*>(first) + i * size, 0, size), &entry, entry.size);
+            entry.struct_size = std::min(size, sizeof entry);
+            std::memcpy(std::memset(static_cast<char*>(first) + i * size, 0, size), &entry, entry.struct_size);
         }
         return static_cast<int>(items.size());
     }

@@ -32,10 +32,11 @@ constexpr std::array table{
     Provider{
         .name = "cxi", .offloads_rma = true, .atomic_actor = AtomicActor::nic, .small_keys = true, .pci_since = always},
     // Whether efa's RMA needs the target's CPU depends on the device, so we assume that it does.
-    Provider{.name = "efa", .atomic_actor = AtomicActor::cpu, .pci_since = always},
+    Provider{.name = "efa", .atomic_actor = AtomicActor::cpu, .may_repeat_writes = true, .pci_since = always},
     Provider{.name = "efa-direct",
              .offloads_rma = true,
              .atomic_actor = AtomicActor::cpu,
+             .may_repeat_writes = true,
              .needs_initiator_address = true,
              .pci_since = always},
     Provider{.name = "verbs;ofi_rxm",
@@ -52,7 +53,7 @@ constexpr std::array table{
     rxm_over_tcp("net;ofi_rxm", Wakeup::none),  // Its descriptor is readable even when it is idle.
     // Under manual progress its queues have no descriptor.
     Provider{.name = "sockets", .atomic_actor = AtomicActor::cpu, .ordered = true},
-    Provider{},
+    Provider{.name = "", .may_repeat_writes = true},
     Provider{.name = "shm", .atomic_actor = AtomicActor::cpu, .only_if_named = true},
     Provider{.name = "ofi_rxd", .only_if_named = true},
 };

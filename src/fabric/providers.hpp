@@ -27,6 +27,7 @@ struct Provider {
     AtomicActor atomic_actor = AtomicActor::provider;
     bool ordered = false;  // a write or a message is complete at the target before later ones to that endpoint are
     Wakeup wakeup = Wakeup::none;
+    bool may_repeat_writes = false;        // until it completes, a write may land again
     bool small_keys = false;               // keys below 100 are faster than random ones
     bool needs_initiator_address = false;  // RMA fails unless the target's address vector holds the initiator
     std::size_t message_size = 8192;       // the largest batch that travels without a rendezvous; 32 KiB at most

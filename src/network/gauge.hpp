@@ -25,7 +25,8 @@ public:
         bytes_ = bytes_ * weight + static_cast<double>(size);
         busy_ = busy_ * weight + std::max(time - busy_since_, 1e-9);
         // After a rest, buffers along the path take a burst faster than the rail can keep up, so trust grows slowly.
-        if (known) busy_ = std::max(busy_, bytes_ / most);
+        is_improving_ = known && busy_ < bytes_ / most;
+        if (is_improving_) busy_ = bytes_ / most;
         in_flight_ -= size;
         busy_since_ = measured_ = time;
     }
@@ -37,7 +38,8 @@ public:
         if (bytes_ == 0) return in_flight_ == 0 ? 0 : queued * (silence + 1e-4) / static_cast<double>(in_flight_);
         const Seconds expected = queued * (busy_ + silence) / bytes_;
         // A rail that lost out is tried again now and then, as seldom as keeps the cost of being wrong small.
-        return in_flight_ == 0 && time - measured_ > std::max(0.05, 20 * expected) ? 0 : expected;
+        const bool is_due = is_improving_ || time - measured_ > std::max(0.05, 20 * expected);
+        return in_flight_ == 0 && is_due ? 0 : expected;
     }
 
 private:
@@ -49,6 +51,7 @@ private:
     // Sums in which the past fades. Their ratio is the rate.
     double bytes_ = 0;
     Seconds busy_ = 0;
+    bool is_improving_ = false;  // the last delivery was quicker than we were ready to believe
 };
 
 // Learns the round trip of a small operation on one rail.

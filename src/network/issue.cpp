@@ -114,7 +114,8 @@ Network::Ticket Network::launch(Operation& operation) {
                                                                  const void* source, std::size_t size, Wait wait) {
     // For a blocking put, a copy is always cheaper than waiting for the target.
     const bool is_copied = size <= payload_limit_ - 8 && (size <= largest_record || wait == Wait::yes);
-    if (is_copied && batches(channel)) [[likely]] {
+    // A word may be a flag, which the target resets once it has seen it. It must not land a second time.
+    if (is_copied && (batches(channel) || (size <= 8 && provider_.may_repeat_writes))) [[likely]] {
         batch_with_room(lock, channel, pe, to, BatchWriter::put_cost(size)).open->batch.put(to, source, size);
         return {};
     }

@@ -11,19 +11,19 @@ enum { most_rails = 8, transfer = 4 << 20 };
 /* Programs that were compiled when the structure had fewer members, and will be when it has more. */
 static void check_other_sizes(const shmemx_interface_t* wanted) {
     struct {
-        size_t size;
+        size_t struct_size;
         char provider[SHMEMX_NAME_SIZE];
-    } older[3] = {[2] = {.size = 77}};
+    } older[3] = {[2] = {.struct_size = 77}};
     EXPECT(shmemx_query_interfaces((shmemx_interface_t*)older, 2, sizeof *older) > 2);
-    EXPECT(older[1].size == sizeof *older && strcmp(older[1].provider, wanted[1].provider) == 0);
-    EXPECT(older[2].size == 77);
+    EXPECT(older[1].struct_size == sizeof *older && strcmp(older[1].provider, wanted[1].provider) == 0);
+    EXPECT(older[2].struct_size == 77);
 
     struct {
         shmemx_interface_t known;
         long added;
     } newer[2] = {{.added = 77}};
     EXPECT(shmemx_query_interfaces(&newer->known, 2, sizeof *newer) > 2);
-    EXPECT(newer[1].known.size == sizeof *wanted && strcmp(newer[1].known.address, wanted[1].address) == 0);
+    EXPECT(newer[1].known.struct_size == sizeof *wanted && strcmp(newer[1].known.address, wanted[1].address) == 0);
     EXPECT(newer[0].added == 0);
 }
 
@@ -34,7 +34,7 @@ static int list_interfaces(void) {
     shmemx_interface_t* all = calloc(count, sizeof *all);
     EXPECT(all && shmemx_query_interfaces(all, count, sizeof *all) == count);
     for (const shmemx_interface_t* each = all; each < all + count; ++each) {
-        EXPECT(each->size == sizeof *each && each->used == !each->reason[0]);
+        EXPECT(each->struct_size == sizeof *each && each->used == !each->reason[0]);
         EXPECT(!each->used || (each->link == SHMEMX_LINK_UP && each->max_message_size > 0));
         printf("%s %s %s in %s, link %d, capabilities %u: %s\n", each->provider, each->device, each->address,
                each->fabric, each->link, each->capabilities, each->used ? "used" : each->reason);
@@ -63,7 +63,7 @@ static int list_rails(void) {
         printf("%d rails", count);
         for (int i = 0; i < count; ++i) {
             const unsigned sent = (unsigned)((after[i].bytes_sent - before[i].bytes_sent) >> 20);
-            EXPECT(after[i].size == sizeof *after && !after[i].left_out);
+            EXPECT(after[i].struct_size == sizeof *after && !after[i].left_out);
             EXPECT(sent == 0 || (after[i].operations > before[i].operations && after[i].native_puts > 0 &&
                                  after[i].native_gets > 0));
             printf("; %s %s assigned %d sent %u MiB fetched %u MiB", after[i].device, after[i].address,

@@ -64,8 +64,8 @@ CASE(flood) {
     const size_t bytes = REGION * 10 * (size_t)(pes - 1);
     data = symmetric(bytes);
     source = private_memory(REGION * 10);
-    /* The test's own pages count before the first measurement. */
-    if (me == 0) fill(data, bytes, 0);
+    /* The test's own pages count before the first measurement, for every PE that maps them. */
+    if (shmem_ptr(data, 0)) fill(shmem_ptr(data, 0), bytes, 0);
     fill(source, REGION * 10, 0);
     require_flat_memory(flood);
     free(source);

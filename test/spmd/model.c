@@ -17,7 +17,8 @@ Members random_split(const Members* parent) {
     const int lowest = (int)random_below(parent->size - (size - 1) * step);
     const bool reversed = random_below(2);
     const int start = reversed ? lowest + (size - 1) * step : lowest;
-    const int stride = size == 1 && random_below(2) ? 0 : reversed ? -step : step;
+    // Every PE draws the same numbers, though the parents of different PEs differ in size.
+    const int stride = random_below(2) && size == 1 ? 0 : reversed ? -step : step;
     Members child = {parent->start + start * parent->stride, parent->stride * stride, size, SHMEM_TEAM_INVALID};
     describe("split %d, %d, %d of a team of %d", start, stride, size, parent->size);
     const int result = shmem_team_split_strided(parent->team, start, stride, size, NULL, 0, &child.team);
