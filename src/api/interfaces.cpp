@@ -37,7 +37,7 @@ shmemx_interface_t describe(const Candidate& candidate, const Topology& topology
                          (details.blocking_waits ? SHMEMX_INTERFACE_BLOCKING_WAITS : 0);
     entry.link = nic.link == LinkState::up     ? SHMEMX_LINK_UP
                  : nic.link == LinkState::down ? SHMEMX_LINK_DOWN
-                                          : SHMEMX_LINK_UNKNOWN;
+                                               : SHMEMX_LINK_UNKNOWN;
     entry.numa_node = details.numa_node ? static_cast<int>(*details.numa_node) : -1;
     entry.used = candidate.verdict == Verdict::used;
     copy_text(entry.reason, candidate.reason);

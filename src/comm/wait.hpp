@@ -16,8 +16,7 @@ void wait_for(Waiter waiter, const Done& done, const Describe& describe) {
     if (routes.network) return routes.network->wait_for_memory(done, describe, waiter == Waiter::program);
     for (Backoff backoff(512); !done();) {
         backoff.report_stall(describe);
-        if (const Seconds nap = backoff.pause(); nap > 0)
-            sleep_for(nap);
+        if (const Seconds nap = backoff.pause(); nap > 0) sleep_for(nap);
     }
 }
 

@@ -22,10 +22,15 @@ struct ReleaseValue {
     void operator()(pmix_value_t* value) const { PMIX_VALUE_RELEASE(value); }
 };
 
-auto get(const std::string& job, pmix_rank_t rank, const std::string& key, pmix_data_type_t type) {
+pmix_proc_t process_of(const std::string& job, pmix_rank_t rank) {
     pmix_proc_t process{};
     job.copy(process.nspace, PMIX_MAX_NSLEN);
     process.rank = rank;
+    return process;
+}
+
+auto get(const std::string& job, pmix_rank_t rank, const std::string& key, pmix_data_type_t type) {
+    const pmix_proc_t process = process_of(job, rank);
     pmix_value_t* found = nullptr;
     check(PMIx_Get(&process, key.c_str(), nullptr, 0, &found), concat("PMIx_Get of ", key).c_str());
     std::unique_ptr<pmix_value_t, ReleaseValue> value(found);
@@ -74,19 +79,22 @@ Launcher::Launcher() {
 
 std::string Launcher::full_key(std::string_view key) const { return concat("railshmem.", round_, '.', key); }
 
-void Launcher::publish_blob(std::string_view key, std::string blob) {
+void Launcher::publish_blob(Scope scope, std::string_view key, std::string blob) const {
     pmix_value_t value{};
     value.type = PMIX_BYTE_OBJECT;
     value.data.bo = {blob.data(), blob.size()};
-    check(PMIx_Put(PMIX_GLOBAL, full_key(key).c_str(), &value), "PMIx_Put");
+    check(PMIx_Put(scope == Scope::job ? PMIX_GLOBAL : PMIX_LOCAL, full_key(key).c_str(), &value), "PMIx_Put");
 }
 
-void Launcher::exchange() {
+void Launcher::exchange(Scope scope) const {
+    std::vector<pmix_proc_t> members;
+    if (scope == Scope::host)
+        for (const int pe : local_pes_) members.push_back(process_of(job_, static_cast<pmix_rank_t>(pe)));
     check(PMIx_Commit(), "PMIx_Commit");
     pmix_info_t collect{};
     const bool yes = true;
     check(PMIx_Info_load(&collect, PMIX_COLLECT_DATA, &yes, PMIX_BOOL), "PMIx_Info_load");
-    check(PMIx_Fence(nullptr, 0, &collect, 1), "PMIx_Fence");
+    check(PMIx_Fence(members.data(), members.size(), &collect, 1), "PMIx_Fence");
 }
 
 std::string Launcher::read_blob(int pe, std::string_view key) const {

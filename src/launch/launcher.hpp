@@ -24,13 +24,15 @@ public:
     // Published values are cached by their readers, so each start of the runtime has keys of its own.
     void begin_round() { ++round_; }
 
+    enum class Scope { job, host };
+
     template <class T>
-    void publish(std::string_view key, const T& value) {
-        publish_blob(key, to_blob(value));
+    void publish(Scope scope, std::string_view key, const T& value) {
+        publish_blob(scope, key, to_blob(value));
     }
 
-    // Waits for all PEs. After it, any thread can read what they published.
-    void exchange();
+    // Waits for all PEs of the scope. After it, any thread can read what they published.
+    void exchange(Scope scope) const;
 
     template <class T>
     [[nodiscard]] T read(int pe, std::string_view key) const {
@@ -49,7 +51,7 @@ public:
 
 private:
     Launcher();
-    void publish_blob(std::string_view key, std::string blob);
+    void publish_blob(Scope scope, std::string_view key, std::string blob) const;
     [[nodiscard]] std::string read_blob(int pe, std::string_view key) const;
     [[nodiscard]] std::string full_key(std::string_view key) const;
 

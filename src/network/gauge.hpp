@@ -38,8 +38,10 @@ public:
         if (bytes_ == 0) return in_flight_ == 0 ? 0 : queued * (silence + 1e-4) / static_cast<double>(in_flight_);
         const Seconds expected = queued * (busy_ + silence) / bytes_;
         // A rail that lost out is tried again now and then, as seldom as keeps the cost of being wrong small.
-        const bool is_due = is_improving_ || time - measured_ > std::max(0.05, 20 * expected);
-        return in_flight_ == 0 && is_due ? 0 : expected;
+        const Seconds rest = in_flight_ == 0 ? time - measured_ : 0;
+        if (in_flight_ == 0 && (is_improving_ || rest > std::max(0.05, 20 * expected))) return 0;
+        // Rails of like speed take turns, so that a small error in the estimate leaves none of them idle.
+        return std::max(expected - rest, expected / 2);
     }
 
 private:

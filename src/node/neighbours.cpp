@@ -52,13 +52,13 @@ Neighbours::Neighbours(Launcher& launcher, const SymmetricMemory& memory, bool w
       smallest_heap_(memory.segments()[heap_segment].size) {
     for (std::size_t segment = 0; segment < segment_count; ++segment)
         bases_[segment][launcher.pe()] = memory.segments()[segment].base;
-    if (launcher.pes() == 1) return;
-
     const std::vector<int>& local_pes = launcher.local_pes();
+    if (local_pes.size() == 1) return;
+
     std::string obstacle;
     const auto attempt = [&](const auto& step) {
         try {
-            if (wanted && obstacle.empty() && local_pes.size() > 1) step();
+            if (wanted && obstacle.empty()) step();
         } catch (const Error& error) {
             obstacle = error.what();
         }
@@ -70,8 +70,8 @@ Neighbours::Neighbours(Launcher& launcher, const SymmetricMemory& memory, bool w
     for (std::size_t segment = 0; segment < segment_count; ++segment)
         mine.files[segment] = {files[segment], inode_of(files[segment]), memory.segments()[segment].size};
     sched_getaffinity(0, sizeof mine.cores, &mine.cores);
-    launcher.publish("offer", mine);
-    launcher.exchange();
+    launcher.publish(Launcher::Scope::host, "offer", mine);
+    launcher.exchange(Launcher::Scope::host);
 
     cpu_set_t cores = mine.cores;
     for (const int pe : local_pes) {
@@ -86,8 +86,8 @@ Neighbours::Neighbours(Launcher& launcher, const SymmetricMemory& memory, bool w
         });
     }
     cores_ = static_cast<std::size_t>(CPU_COUNT(&cores));
-    launcher.publish("mapped", wanted && obstacle.empty());
-    launcher.exchange();
+    launcher.publish(Launcher::Scope::host, "mapped", wanted && obstacle.empty());
+    launcher.exchange(Launcher::Scope::host);
 
     const auto first_failure =
         std::find_if(local_pes.begin(), local_pes.end(), [&](int pe) { return !launcher.read<bool>(pe, "mapped"); });

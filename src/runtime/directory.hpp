@@ -10,9 +10,9 @@ class LauncherDirectory final : public Directory {
 public:
     explicit LauncherDirectory(Launcher& launcher) : launcher_(launcher) {}
 
-    void publish_card(const Card& card) { launcher_.publish("card", card); }
+    void publish_card(const Card& card) { launcher_.publish(Launcher::Scope::job, "card", card); }
     void publish_bad_rails(RailSet bad) {
-        launcher_.publish("bad", bad);
+        launcher_.publish(Launcher::Scope::job, "bad", bad);
         probed_ = true;
     }
 

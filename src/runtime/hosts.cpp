@@ -5,7 +5,7 @@
 namespace railshmem {
 
 void Hosts::publish(Launcher& launcher, const Host& mine) {
-    if (launcher.local_rank() == 0) launcher.publish("host", mine);
+    if (launcher.local_rank() == 0) launcher.publish(Launcher::Scope::job, "host", mine);
 }
 
 Hosts Hosts::read(const Launcher& launcher) {

@@ -83,7 +83,7 @@ void leave_out_bad_rails(Network& network, Launcher& launcher, LauncherDirectory
                     "on two hosts. Check the links and the firewall, or select other NICs with SHMEM_OFI_DOMAIN.");
     }
     directory.publish_bad_rails(bad);
-    launcher.exchange();
+    launcher.exchange(Launcher::Scope::job);
     network.end_probes(bad);
     if (launcher.pe() == 0) warn_of_bad_rails(directory, launcher.pes());
 }

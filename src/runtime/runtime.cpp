@@ -50,7 +50,7 @@ Hosts Runtime::open_network(Host host) {
         Network::Place{launcher_.pe(), launcher_.pes(), launcher_.local_rank()}, memory_.segments(), directory_);
     directory_.publish_card(network_->card());
     Hosts::publish(launcher_, host);
-    launcher_.exchange();
+    launcher_.exchange(Launcher::Scope::job);
 
     Hosts hosts = Hosts::read(launcher_);
     network_->connect_to_all();

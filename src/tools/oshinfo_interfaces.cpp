@@ -54,7 +54,9 @@ Shown best_views(const Shown& all) {
     return best;
 }
 
-std::string link_text(LinkState link) { return link == LinkState::unknown ? "" : link == LinkState::up ? "up" : "down"; }
+std::string link_text(LinkState link) {
+    return link == LinkState::unknown ? "" : link == LinkState::up ? "up" : "down";
+}
 
 std::vector<std::string> capabilities(const Details& details) {
     std::vector<std::string> names;

@@ -136,9 +136,9 @@ START_TEST(a_write_does_not_follow_a_batch_and_nothing_waits_for_a_read) {
 }  // namespace
 
 int main() {
-    return run_tests("batches", {random_records_act_as_they_would_one_by_one,
-                                 a_batch_fills_up_with_records_or_with_its_reply, one_bad_record_spoils_the_batch,
-                                 a_batch_that_is_cut_short_is_refused, a_fence_is_free_behind_one_ordered_link,
-                                 a_fence_waits_for_all_of_several_links,
-                                 a_write_does_not_follow_a_batch_and_nothing_waits_for_a_read});
+    return run_tests(
+        "batches",
+        {random_records_act_as_they_would_one_by_one, a_batch_fills_up_with_records_or_with_its_reply,
+         one_bad_record_spoils_the_batch, a_batch_that_is_cut_short_is_refused, a_fence_is_free_behind_one_ordered_link,
+         a_fence_waits_for_all_of_several_links, a_write_does_not_follow_a_batch_and_nothing_waits_for_a_read});
 }

@@ -63,9 +63,9 @@ START_TEST(all_senders_find_the_same_home_rail) {
 }  // namespace
 
 int main() {
-    return run_tests("pairing", {subnets_pair_in_any_order, a_rail_with_no_partner_is_left_out,
-                                 routed_networks_and_those_without_ip_pair_by_position,
-                                 senders_load_the_receivers_rails_evenly,
-                                 assigned_rails_come_first_and_others_serve_if_they_must,
-                                 bad_rails_are_avoided_on_both_sides, all_senders_find_the_same_home_rail});
+    return run_tests("pairing",
+                     {subnets_pair_in_any_order, a_rail_with_no_partner_is_left_out,
+                      routed_networks_and_those_without_ip_pair_by_position, senders_load_the_receivers_rails_evenly,
+                      assigned_rails_come_first_and_others_serve_if_they_must, bad_rails_are_avoided_on_both_sides,
+                      all_senders_find_the_same_home_rail});
 }

@@ -34,7 +34,8 @@ struct Simulation {
         std::vector<Seconds> free_at(rates.size());
         std::multimap<Seconds, std::size_t> arrivals;
         for (std::size_t left = stripes; left > 0 || !arrivals.empty();) {
-            if (const std::size_t rail = balancer.choose(links, load, time); left > 0 && balancer.has_room(rail, load)) {
+            if (const std::size_t rail = balancer.choose(links, load, time);
+                left > 0 && balancer.has_room(rail, load)) {
                 balancer.chosen(links[rail], load);
                 balancer.sent(rail, load, time);
                 arrivals.emplace(free_at[rail] = std::max(free_at[rail], time) + stripe / rates[rail], rail);
@@ -171,12 +172,11 @@ START_TEST(no_stripe_exceeds_what_the_provider_takes) {
 }  // namespace
 
 int main() {
-    return run_tests("policies", {single_keeps_to_one_path, round_robin_starts_at_the_local_rank,
-                                  round_robin_is_even_whatever_the_pattern_of_sizes_and_targets,
-                                  random_is_even_and_follows_its_seed,
-                                  adaptive_fills_uneven_rails_where_round_robin_cannot,
-                                  adaptive_follows_a_rail_that_slows_down_and_recovers,
-                                  adaptive_sends_lone_small_operations_on_the_quickest_rail,
-                                  a_window_limits_one_direction_of_one_rail, stripes_cover_a_transfer_with_no_sliver,
-                                  no_stripe_exceeds_what_the_provider_takes});
+    return run_tests(
+        "policies",
+        {single_keeps_to_one_path, round_robin_starts_at_the_local_rank,
+         round_robin_is_even_whatever_the_pattern_of_sizes_and_targets, random_is_even_and_follows_its_seed,
+         adaptive_fills_uneven_rails_where_round_robin_cannot, adaptive_follows_a_rail_that_slows_down_and_recovers,
+         adaptive_sends_lone_small_operations_on_the_quickest_rail, a_window_limits_one_direction_of_one_rail,
+         stripes_cover_a_transfer_with_no_sliver, no_stripe_exceeds_what_the_provider_takes});
 }
