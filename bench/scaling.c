@@ -47,6 +47,7 @@ static void growth(double init_seconds) {
     static long counter;
     shmem_barrier_all();
     const double memory = pss_mebibytes();
+    for (int i = 0; i < BARRIERS; i++) shmem_barrier_all(); /* These open the connections on all rails. */
     const double start = now();
     for (int i = 0; i < BARRIERS; i++) shmem_barrier_all();
     report("barrier", 1e6 * (now() - start) / BARRIERS, "us");

@@ -29,7 +29,7 @@ inline constinit Patience patience;
 class Backoff {
 public:
     // `spins` is the number of tries that last some microseconds.
-    explicit Backoff(unsigned spins) : spins_(patience.crowded ? spins / 32 : spins) {}
+    explicit Backoff(unsigned spins) : spins_(patience.crowded || shares_core_ ? spins / 32 : spins) {}
 
     // Something happened, so more may follow soon.
     void restart() { tries_ = 0; }
@@ -46,6 +46,7 @@ public:
         // A nap that is a small part of the wait so far delays the program by no more than that part.
         if (idle > (patience.crowded ? 1e-3 : 5e-3)) return std::min(idle / 16, 1e-3);
         sched_yield();
+        shares_core_ = now() - time > 5e-6;
         return 0;
     }
 
@@ -62,6 +63,9 @@ public:
     }
 
 private:
+    // Whether this thread's last yield let another run. Other jobs and containers crowd a core as our own PEs do.
+    [[gnu::tls_model("initial-exec")]] static inline constinit thread_local bool shares_core_ = false;
+
     unsigned long spins_;
     unsigned long tries_ = 0;
     Seconds idle_since_ = 0;

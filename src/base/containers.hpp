@@ -15,6 +15,7 @@ namespace railshmem {
 template <class T>
 class ZeroedArray {
 public:
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer
     explicit ZeroedArray(std::size_t size) : items_(static_cast<T*>(std::calloc(size, sizeof(T)))) {
         if (!items_) throw std::bad_alloc();
     }
@@ -72,12 +73,16 @@ public:
     [[nodiscard]] bool empty() const { return first_ == nullptr; }
     [[nodiscard]] T* first() const { return first_; }
     [[nodiscard]] T* last() const { return last_; }
-    static T* after(const T* item) { return (item->*hook).next; }
 
     void append(T* item) {
         item->*hook = {last_, nullptr};
         (last_ ? (last_->*hook).next : first_) = item;
         last_ = item;
+    }
+    void prepend(T* item) {
+        item->*hook = {nullptr, first_};
+        (first_ ? (first_->*hook).previous : last_) = item;
+        first_ = item;
     }
     void remove(T* item) {
         const auto [previous, next] = item->*hook;

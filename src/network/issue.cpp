@@ -15,6 +15,11 @@ inline bool Network::batches(const Channel& channel) const {
            (channel.in_batch_session.load(std::memory_order_relaxed) && batching_ != Batching::off);
 }
 
+// For a blocking put, a copy is always cheaper than waiting for the target.
+inline bool Network::is_copied(std::size_t size, Wait wait) const {
+    return size <= payload_limit_ - 8 && (size <= largest_record || wait == Wait::yes);
+}
+
 inline void Network::check_reach(const Peer& peer, Location location) const {
     if (!peer.same_executable && location.segment() == data_segment) [[unlikely]]
         fail_for_other_executable(peer.pe);
@@ -42,6 +47,7 @@ Operation& Network::start_operation(Lock& lock, Channel& channel, int pe, Locati
     Operation& operation = *operations_.take();
     operation.buffer = needs_buffer ? buffers_.take() : nullptr;
     operation.unanswered = false;
+    operation.signal = nullptr;
     operation.form = form;
     operation.follows_fence = stream->fence_pending || stream->fences != fences;
     operation.pending = 0;
@@ -61,6 +67,15 @@ Operation& Network::start_operation(Lock& lock, Channel& channel, int pe, Locati
     stream->queue.append(&operation);
     channel.unfinished.append(&operation);
     note_activity();
+    return operation;
+}
+
+Operation& Network::start_native_atomic(Lock& lock, Channel& channel, int pe, Location target, const Atomic& atomic,
+                                        void* result) {
+    Operation& operation = start_operation(lock, channel, pe, target, Form::atomic, false);
+    operation.local = static_cast<std::byte*>(result);
+    operation.atomic = atomic;
+    operation.unsent = atomic.size;
     return operation;
 }
 
@@ -112,15 +127,13 @@ Network::Ticket Network::launch(Operation& operation) {
 // Returns the operation that still needs the source, if one does.
 [[gnu::always_inline]] inline Network::Ticket Network::issue_put(Lock& lock, Channel& channel, int pe, Location to,
                                                                  const void* source, std::size_t size, Wait wait) {
-    // For a blocking put, a copy is always cheaper than waiting for the target.
-    const bool is_copied = size <= payload_limit_ - 8 && (size <= largest_record || wait == Wait::yes);
     // A word may be a flag, which the target resets once it has seen it. It must not land a second time.
-    if (is_copied && (batches(channel) || (size <= 8 && provider_.may_repeat_writes))) [[likely]] {
+    if (is_copied(size, wait) && (batches(channel) || (size <= 8 && provider_.may_repeat_writes))) [[likely]] {
         batch_with_room(lock, channel, pe, to, BatchWriter::put_cost(size)).open->batch.put(to, source, size);
         return {};
     }
     const bool is_tiny = size <= sizeof Operation::small_source;
-    const bool is_staged = is_copied && !is_tiny && wait == Wait::yes;
+    const bool is_staged = is_copied(size, wait) && !is_tiny && wait == Wait::yes;
     Operation& operation = start_operation(lock, channel, pe, to, Form::write, is_staged);
     operation.local = static_cast<std::byte*>(const_cast<void*>(source));
     if (is_tiny || is_staged) {
@@ -153,11 +166,30 @@ Network::Ticket Network::launch(Operation& operation) {
         operation.batch.atomic(target, atomic, result);
         return {&operation, operation.ticket};
     }
-    Operation& operation = start_operation(lock, channel, pe, target, Form::atomic, false);
-    operation.local = static_cast<std::byte*>(result);
-    operation.atomic = atomic;
-    operation.unsent = atomic.size;
-    return launch(operation);
+    return launch(start_native_atomic(lock, channel, pe, target, atomic, result));
+}
+
+// Follows the put that was just issued with an atomic in an operation of its own.
+void Network::issue_signal(Lock& lock, Channel& channel, int pe, Location target, const Atomic& update) {
+    Operation* open = channel.streams[static_cast<std::size_t>(pe)]->open;
+    Operation& data = open ? *open : *channel.unfinished.last();
+    const std::uint64_t ticket = data.ticket;
+    Operation& signal = card_.native_atomics ? start_native_atomic(lock, channel, pe, target, update, nullptr)
+                                             : *start_batch(lock, channel, pe, target).open;
+    if (signal.form == Form::batch) signal.batch.atomic(target, update, nullptr);
+    Stream& stream = *signal.stream;
+    stream.open = nullptr;
+    stream.was_idle = false;
+    // A lone signal is quickest behind a fence, where it may follow its data at once. Among other work, fences would
+    // let one transfer go at a time, so the signal steps out of the queue until its data is delivered.
+    if (stream.operations > 2 && data.ticket == ticket && !signal.follows_fence) {
+        data.signal = &signal;
+        ++stream.held_signals;
+        dequeue(signal);
+    } else {
+        signal.follows_fence = true;
+    }
+    advance(stream);
 }
 
 void Network::await(Lock& lock, Ticket ticket) {
@@ -225,19 +257,18 @@ void Network::atomic(Channel& channel, int pe, Location target, const Atomic& at
 void Network::put_signal(Channel& channel, int pe, Location to, const void* source, std::size_t size, Location signal,
                          const Atomic& update, Wait wait) {
     Lock lock(lock_);
-    Ticket ticket;
-    if (channel.carries_notes) {
-        // One message holds both, so a note needs no fence and never waits for the receipt of another.
-        BatchWriter& batch = start_batch(lock, channel, pe, to).open->batch;
-        if (size > 0) batch.put(to, source, size);
-        batch.atomic(signal, update, nullptr);
-    } else {
-        ticket = issue_put(lock, channel, pe, to, source, size, wait);
-        // A fence toward this target alone: the next work finds that the stream has missed one.
-        if (Stream* stream = channel.streams[static_cast<std::size_t>(pe)]) stream->fences = ~0ULL;
-        issue_atomic(lock, channel, pe, signal, update, nullptr);
+    const std::size_t both = BatchWriter::put_cost(size).payload + BatchWriter::atomic_cost(false).payload;
+    if (channel.carries_notes ||
+        (batches(channel) && !card_.native_atomics && is_copied(size, wait) && both <= payload_limit_)) {
+        // One message holds both, so no fence is needed.
+        const Stream& stream = batch_with_room(lock, channel, pe, to, {both, 0});
+        check_reach(*stream.peer, signal);
+        if (size > 0) stream.open->batch.put(to, source, size);
+        stream.open->batch.atomic(signal, update, nullptr);
+        return launch_if_idle(channel, pe);
     }
-    launch_if_idle(channel, pe);
+    const Ticket ticket = issue_put(lock, channel, pe, to, source, size, wait);
+    issue_signal(lock, channel, pe, signal, update);
     if (ticket.first && wait == Wait::yes) await(lock, ticket);
 }
 

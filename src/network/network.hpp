@@ -115,6 +115,7 @@ private:
     using Ticket = std::pair<const Operation*, std::uint64_t>;
 
     static constexpr Seconds tick = 1e-3;
+    static constexpr Seconds long_sleep = 0.1;
     // No one target gets all of a pool, so a target that has stopped does not hold up the others.
     static constexpr unsigned operations_per_stream = 256;
     static constexpr unsigned buffers_per_stream = 32;
@@ -138,15 +139,19 @@ private:
 
     // issue.cpp
     [[nodiscard]] bool batches(const Channel& channel) const;
+    [[nodiscard]] bool is_copied(std::size_t size, Wait wait) const;
     Stream& batch_with_room(Lock& lock, Channel& channel, int pe, Location location, BatchWriter::Cost cost);
     Stream& start_batch(Lock& lock, Channel& channel, int pe, Location location);
     Operation& start_operation(Lock& lock, Channel& channel, int pe, Location location, Form form, bool needs_buffer);
+    Operation& start_native_atomic(Lock& lock, Channel& channel, int pe, Location target, const Atomic& atomic,
+                                   void* result);
     void check_reach(const Peer& peer, Location location) const;
     void launch_if_idle(Channel& channel, int pe);
     Ticket issue_put(Lock& lock, Channel& channel, int pe, Location to, const void* source, std::size_t size,
                      Wait wait);
     Ticket issue_get(Lock& lock, Channel& channel, int pe, void* destination, Location from, std::size_t size);
     Ticket issue_atomic(Lock& lock, Channel& channel, int pe, Location target, const Atomic& atomic, void* result);
+    void issue_signal(Lock& lock, Channel& channel, int pe, Location target, const Atomic& update);
     Ticket launch(Operation& operation);
     void await(Lock& lock, Ticket ticket);
     void await_channel(Lock& lock, Channel& channel, int pe, std::uint64_t from = 0);
@@ -154,6 +159,7 @@ private:
     // transmit.cpp
     void close_batches();
     void advance(Stream& stream);
+    void dequeue(Operation& operation);
     bool send_piece(Stream& stream, Operation& operation);
     long post_batch(OpenRail& rail, const Link& link, Operation& operation, Flight& flight);
     long post_native(OpenRail& rail, const Link& link, Operation& operation, Flight& flight);
@@ -201,6 +207,7 @@ private:
             if (done()) break;
         }
         --waiting_threads_;
+        note_activity();
     }
 
     SpinLock lock_;

@@ -33,6 +33,7 @@ struct Operation {
     std::uint32_t pending;  // completions and answers still to come
     std::uint64_t ticket;   // grows with each operation of the PE; 0 once finished
     Stream* stream;
+    Operation* signal;  // held back until this one is delivered, or null
     const char* routine;
     Hook<Operation> in_queue;
     Hook<Operation> in_channel;
@@ -58,6 +59,7 @@ struct Stream {
     unsigned operations = 0;
     unsigned batches = 0;
     unsigned buffers = 0;
+    unsigned held_signals = 0;   // these come before any later fence, though they are not in the queue
     std::size_t last_tried = 0;  // link
     Seconds stalled = 0;
     Channel* channel = nullptr;

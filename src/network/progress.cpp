@@ -161,7 +161,12 @@ Network::Sleep Network::serve() {
     const Lock lock(lock_, std::try_to_lock);
     if (!lock) return next;
     thread_asleep_ = false;
-    if (waiting_threads_ > 0) return next;
+    if (waiting_threads_ > 0) {
+        // A thread in a long wait serves the rails itself, and wakes us when it is done.
+        thread_asleep_ = !std::exchange(program_active_, false);
+        if (thread_asleep_) next.limit = long_sleep;
+        return next;
+    }
 
     close_batches();
     bool active = false;
@@ -176,7 +181,7 @@ Network::Sleep Network::serve() {
     else if (provider_.wakeup == Wakeup::none)
         next.limit = has_unsent ? 5e-5 : std::clamp((time_ - last_served_) / 4, 5e-5, 2 * tick);
     else if (!has_unsent)
-        next.limit = 0.1;
+        next.limit = long_sleep;
     thread_asleep_ = next.limit > tick;
     prepare_sleep(next, next.limit);
     return next;

@@ -34,16 +34,23 @@ void Network::advance(Stream& stream) {
             if (!stream.is_due) return;
             stream.open = nullptr;
         }
-        if (operation->follows_fence) stream.ordering.fence();
-        operation->follows_fence = false;
+        if (operation->follows_fence) {
+            if (stream.held_signals > 0) return;
+            stream.ordering.fence();
+            operation->follows_fence = false;
+        }
         while (operation->unsent > 0)
             if (!send_piece(stream, *operation)) return;
-        stream.queue.remove(operation);
-        if (stream.queue.empty()) {
-            backlog_.remove(&stream);
-            stream.is_due = false;
-        }
+        dequeue(*operation);
     }
+}
+
+void Network::dequeue(Operation& operation) {
+    Stream& stream = *operation.stream;
+    stream.queue.remove(&operation);
+    if (!stream.queue.empty()) return;
+    backlog_.remove(&stream);
+    stream.is_due = false;
 }
 
 bool Network::send_piece(Stream& stream, Operation& operation) {
@@ -57,7 +64,7 @@ bool Network::send_piece(Stream& stream, Operation& operation) {
     // A transfer of several stripes does better to wait one round trip, and then have all rails.
     const bool wants_all_rails = peer.paths > 1 && operation.unsent > limit;
     if (verdict == Ordering::Verdict::wait || (verdict == Ordering::Verdict::follow && wants_all_rails)) return false;
-    const bool is_chosen = verdict == Ordering::Verdict::anywhere && !(one_actor_ && operation.form == Form::atomic);
+    const bool is_chosen = verdict == Ordering::Verdict::anywhere && (!one_actor_ || operation.form != Form::atomic);
     if (is_chosen)
         piece.link = balancer_.choose({peer.links.data(), peer.paths}, piece.load, time_);
     else
@@ -197,6 +204,11 @@ void Network::delivered(Operation& operation, const Piece& piece) {
 void Network::settle(Operation& operation) {
     if (--operation.pending > 0 || operation.unsent > 0) return;
     Stream& stream = *operation.stream;
+    if (operation.signal) {
+        if (stream.queue.empty()) backlog_.append(&stream);
+        stream.queue.prepend(operation.signal);
+        --stream.held_signals;
+    }
     if (operation.buffer) {
         buffers_.give_back(operation.buffer);
         --stream.buffers;
