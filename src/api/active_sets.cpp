@@ -21,7 +21,7 @@ void sync_set(const ActiveSet& set) {
 }
 
 template <size_t width>
-struct Movement {
+struct SetMovement {
     template <auto gather>
     static void gathering(void* dest, const void* source, size_t count, int start, int log_stride, int size,
                           long* sync) {
@@ -50,18 +50,18 @@ struct Movement {
 }
 
 template <class Operator>
-constexpr auto reducing =
+constexpr auto reducing_set =
     []<class T>(T* dest, const T* source, int count, int start, int log_stride, int size, T* /*work*/, long* sync) {
         reduce_set({start, log_stride, size, sync}, dest, source, count, reduction_by<Operator, T>);
     };
 
-constexpr auto do_and_to_all = reducing<And>;
-constexpr auto do_or_to_all = reducing<Or>;
-constexpr auto do_xor_to_all = reducing<Xor>;
-constexpr auto do_max_to_all = reducing<Max>;
-constexpr auto do_min_to_all = reducing<Min>;
-constexpr auto do_sum_to_all = reducing<Sum>;
-constexpr auto do_prod_to_all = reducing<Product>;
+constexpr auto do_and_to_all = reducing_set<And>;
+constexpr auto do_or_to_all = reducing_set<Or>;
+constexpr auto do_xor_to_all = reducing_set<Xor>;
+constexpr auto do_max_to_all = reducing_set<Max>;
+constexpr auto do_min_to_all = reducing_set<Min>;
+constexpr auto do_sum_to_all = reducing_set<Sum>;
+constexpr auto do_prod_to_all = reducing_set<Product>;
 
 }  // namespace
 
@@ -77,12 +77,12 @@ ROUTINE(void, shmem_sync, (int start, int log_stride, int size, long* sync)) {
     sync_set({start, log_stride, size, sync});
 }
 
-#define SIZED_DATA_MOVEMENT(bits, unused)                                         \
-    constexpr auto do_collect##bits = Movement<(bits) / 8>::gathering<collect>;   \
-    constexpr auto do_fcollect##bits = Movement<(bits) / 8>::gathering<fcollect>; \
-    constexpr auto do_alltoall##bits = Movement<(bits) / 8>::dense;               \
-    constexpr auto do_alltoalls##bits = Movement<(bits) / 8>::strided;            \
-    constexpr auto do_broadcast##bits = Movement<(bits) / 8>::from_root;          \
+#define SIZED_DATA_MOVEMENT(bits, unused)                                            \
+    constexpr auto do_collect##bits = SetMovement<(bits) / 8>::gathering<collect>;   \
+    constexpr auto do_fcollect##bits = SetMovement<(bits) / 8>::gathering<fcollect>; \
+    constexpr auto do_alltoall##bits = SetMovement<(bits) / 8>::dense;               \
+    constexpr auto do_alltoalls##bits = SetMovement<(bits) / 8>::strided;            \
+    constexpr auto do_broadcast##bits = SetMovement<(bits) / 8>::from_root;          \
     RAILSHMEM_ACTIVE_SET_DATA_MOVEMENT(FORWARD, shmem, , bits, void)
 
 RAILSHMEM_ACTIVE_SET_SIZES(SIZED_DATA_MOVEMENT, )

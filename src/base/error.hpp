@@ -32,8 +32,10 @@ void warn(const Parts&... parts) {
     write_line(concat("warning: ", parts...));
 }
 
-// Ends the job with one line that names the PE and the current routine.
+// Ends the job with one line that names the PE and the current routine. The parts are passed by value, so that the
+// caller can keep them in registers.
 template <class... Parts>
+// NOLINTNEXTLINE(performance-unnecessary-value-param)
 [[noreturn, gnu::cold, gnu::noinline]] void fail(Parts... parts) {
     end_job_with(concat(parts...));
 }

@@ -78,7 +78,7 @@ std::optional<double> seconds(std::string_view text) {
 template <auto member, auto parse>
 bool into(Settings& settings, std::string_view text) {
     const auto value = parse(text);
-    if (value) settings.*member = *value;
+    if (value) settings.*member = *value;  // NOLINT(bugprone-optional-value-conversion): for some members only
     return value.has_value();
 }
 

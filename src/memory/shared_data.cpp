@@ -72,7 +72,7 @@ void adopt_copy_in_child() {
     const Extent data = Executable::instance().data;
     if (mremap(copy_for_child, data.size, data.size, MREMAP_MAYMOVE | MREMAP_FIXED, data.base) == MAP_FAILED)
         _exit(EXIT_FAILURE);
-    data_file = nullptr;
+    delete std::exchange(data_file, nullptr);
 }
 
 }  // namespace

@@ -49,8 +49,8 @@ void* Heap::reallocate(void* block, std::size_t size) {
     const std::size_t old_size = size_of(block);
     check_call(world_, "block ", Object{block}, ", size ", size);
     barrier();
-    void* result = block;
-    if (!allocator_.resize(memory_.offset_of(block), size) && (result = take(size, Allocator::granule))) {
+    void* result = allocator_.resize(memory_.offset_of(block), size) ? block : take(size, Allocator::granule);
+    if (result && result != block) {
         std::memcpy(result, block, old_size);
         allocator_.free(memory_.offset_of(block));
     }

@@ -161,6 +161,7 @@
 #define LIST_FAMILY(family, kind, TABLE, ...) {#family, __VA_ARGS__, family##_types},
 
 RESCAN(ALL_FAMILIES(DEFINE_FAMILY))
+// NOLINTNEXTLINE(misc-definitions-in-headers): each file that includes this gives it another name
 const Family FAMILIES[] = {ALL_FAMILIES(LIST_FAMILY) {NULL, TRANSFERS, PUT, PUT, false, false, NULL}};
 
 // NOLINTEND(bugprone-macro-parentheses,bugprone-branch-clone)

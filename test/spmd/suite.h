@@ -48,13 +48,13 @@ int number_in(shmem_ctx_t context, int world_pe);
 // Ends the library's session, if there is one, and starts another.
 void restart_library(int thread_level);
 
-#define SINGLE_THREADED_GROUPS(X)                                                                                    \
-    X(queries)                                                                                                       \
-    X(pointers)                                                                                                      \
-    X(heap_rules) X(heap_model) X(transfer_types) X(transfer_sizes) X(strides) X(atomic_types) X(contention)         \
-        X(signals) X(wait_types) X(wake_ups) X(fairness) X(ordering) X(progress) X(contexts) X(sessions) X(counters) \
-            X(locks) X(team_rules) X(team_model) X(many_teams) X(barriers) X(collective_types) X(collective_sizes)   \
-                X(collective_model) X(back_to_back) X(same_bits) X(nested_init)
+// clang-format off
+#define SINGLE_THREADED_GROUPS(X) \
+    X(queries) X(pointers) X(heap_rules) X(heap_model) X(transfer_types) X(transfer_sizes) X(strides) \
+    X(atomic_types) X(contention) X(signals) X(wait_types) X(wake_ups) X(fairness) X(ordering) X(progress) \
+    X(contexts) X(sessions) X(counters) X(locks) X(team_rules) X(team_model) X(many_teams) X(barriers) \
+    X(collective_types) X(collective_sizes) X(collective_model) X(back_to_back) X(same_bits) X(nested_init)
+// clang-format on
 #define THREADED_GROUPS(X) X(thread_traffic) X(thread_blocking) X(thread_teams)
 
 #define DECLARE_GROUP(name) void test_##name(void);

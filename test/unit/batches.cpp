@@ -97,18 +97,18 @@ START_TEST(a_batch_that_is_cut_short_is_refused) {
         ck_assert(!check_batch(batch.sent().first(size), batch.segments));
 }
 
-using Verdict = Ordering::Verdict;
+using Order = Ordering::Verdict;
 
 START_TEST(a_fence_is_free_behind_one_ordered_link) {
     Ordering ordering;
     ordering.sent(Form::write, 2);
-    ck_assert(ordering.admit(Form::write, true) == Verdict::anywhere);
+    ck_assert(ordering.admit(Form::write, true) == Order::anywhere);
     ordering.fence();
-    ck_assert(ordering.admit(Form::write, true) == Verdict::follow);
-    ck_assert(ordering.admit(Form::batch, true) == Verdict::follow);
+    ck_assert(ordering.admit(Form::write, true) == Order::follow);
+    ck_assert(ordering.admit(Form::batch, true) == Order::follow);
     ck_assert_int_eq(ordering.link(), 2);
-    ck_assert(ordering.admit(Form::write, false) == Verdict::wait);
-    ck_assert(ordering.admit(Form::atomic, true) == Verdict::wait);
+    ck_assert(ordering.admit(Form::write, false) == Order::wait);
+    ck_assert(ordering.admit(Form::atomic, true) == Order::wait);
 }
 
 START_TEST(a_fence_waits_for_all_of_several_links) {
@@ -117,20 +117,20 @@ START_TEST(a_fence_waits_for_all_of_several_links) {
     ordering.sent(Form::write, 1);
     ordering.fence();
     ordering.delivered(Form::write);
-    ck_assert(ordering.admit(Form::batch, true) == Verdict::wait);
+    ck_assert(ordering.admit(Form::batch, true) == Order::wait);
     ordering.delivered(Form::write);
-    ck_assert(ordering.admit(Form::batch, true) == Verdict::anywhere);
+    ck_assert(ordering.admit(Form::batch, true) == Order::anywhere);
 }
 
 START_TEST(a_write_does_not_follow_a_batch_and_nothing_waits_for_a_read) {
     Ordering ordering;
     ordering.sent(Form::read, 1);
     ordering.fence();
-    ck_assert(ordering.admit(Form::write, false) == Verdict::anywhere);
+    ck_assert(ordering.admit(Form::write, false) == Order::anywhere);
     ordering.sent(Form::batch, 0);
     ordering.fence();
     ordering.delivered(Form::read);
-    ck_assert(ordering.admit(Form::write, true) == Verdict::wait);
+    ck_assert(ordering.admit(Form::write, true) == Order::wait);
 }
 
 }  // namespace

@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <initializer_list>
 
+#undef fail  // an old macro of Check's, and a function of ours
+
 // Runs the tests, each in a process of its own, and returns the program's exit status.
 inline int run_tests(const char* name, std::initializer_list<const TTest*> tests) {
     TCase* cases = tcase_create(name);

@@ -82,7 +82,8 @@ const Profile* find_profile(std::string_view name) {
         if (each.name == name) return &each;
         (names += ' ') += each.name;
     }
-    require(name.empty(), "FI_STRICT_PROFILE is \"", name.data(), "\", but it accepts one of", names.c_str());
+    require(name.empty(), "FI_STRICT_PROFILE is \"", std::string(name).c_str(), "\", but it accepts one of",
+            names.c_str());
     return nullptr;
 }
 
