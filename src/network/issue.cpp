@@ -184,7 +184,7 @@ void Network::issue_signal(Lock& lock, Channel& channel, int pe, Location target
     // let one transfer go at a time, so the signal steps out of the queue until its data is delivered.
     if (stream.operations > 2 && data.ticket == ticket && !signal.follows_fence) {
         data.signal = &signal;
-        ++stream.held_signals;
+        stream.held_signals += data.unsent == 0;
         dequeue(signal);
     } else {
         signal.follows_fence = true;

@@ -59,7 +59,7 @@ struct Stream {
     unsigned operations = 0;
     unsigned batches = 0;
     unsigned buffers = 0;
-    unsigned held_signals = 0;   // these come before any later fence, though they are not in the queue
+    unsigned held_signals = 0;   // whose data has left the queue; a fence in the queue must wait for them
     std::size_t last_tried = 0;  // link
     Seconds stalled = 0;
     Channel* channel = nullptr;

@@ -41,6 +41,7 @@ void Network::advance(Stream& stream) {
         }
         while (operation->unsent > 0)
             if (!send_piece(stream, *operation)) return;
+        stream.held_signals += operation->signal != nullptr;
         dequeue(*operation);
     }
 }

@@ -40,6 +40,39 @@ static void check_order(shmem_ctx_t context, size_t bytes, Way way) {
     free(fresh);
 }
 
+// Signals that are on their way at once each follow their own data, and all come before what follows a fence.
+static void check_signal_burst(shmem_ctx_t context, size_t bytes) {
+    enum { BURST = 6 };
+    static uint64_t signals[BURST], flag;
+    const uint64_t key = random_bits();
+    const int target = number_in(context, next_pe);
+    const bool watches_flag = random_below(2);
+    char* dest = arena(false, BURST * bytes);
+    char* source = private_memory(bytes);
+    fill(source, bytes, key + me, 0);
+    describe("a burst of signals with %zu bytes each", bytes);
+    memset(signals, 0, sizeof signals);
+    flag = 0;
+    shmem_sync_all();
+
+    for (size_t i = 0; i < BURST; ++i) {
+        if (i == 2) shmem_ctx_fence(context);
+        shmem_ctx_putmem_signal_nbi(context, dest + i * bytes, source, bytes, &signals[i], 1, SHMEM_SIGNAL_ADD, target);
+    }
+    shmem_ctx_fence(context);
+    shmem_ctx_signal_set(context, &flag, 1, target);
+
+    if (watches_flag) shmem_signal_wait_until(&flag, SHMEM_CMP_EQ, 1);
+    for (size_t i = BURST; i-- > 0;) {
+        if (!watches_flag) shmem_signal_wait_until(&signals[i], SHMEM_CMP_EQ, 1);
+        CHECK(__atomic_load_n(&signals[i], __ATOMIC_ACQUIRE) == 1);
+        CHECK(is_filled(dest + i * bytes, bytes, key + previous_pe, 0));
+    }
+    shmem_signal_wait_until(&flag, SHMEM_CMP_EQ, 1);
+    shmem_ctx_quiet(context);
+    free(source);
+}
+
 // After its quiet, each PE tells a third one, which fetches the data from the target.
 static void check_third_party(size_t bytes, bool only_one_pe) {
     static int flag;
@@ -78,6 +111,7 @@ static void check_orders(shmem_ctx_t context, size_t one_in) {
     for (const size_t* size = boundary_sizes(); *size; ++size)
         for (Way way = 0; way < WAYS; ++way)
             if (random_below(one_in) == 0) check_order(context, *size, way);
+    for (size_t bytes = 8; bytes < 1000000; bytes *= 3) check_signal_burst(context, bytes);
     check_one_word(context);
 }
 
