@@ -38,8 +38,9 @@ Peer& Peers::meet(int pe, const Card& card) {
     std::unique_ptr<Peer>& peer = peers_[static_cast<std::size_t>(pe)];
     if (peer) return *peer;
     if (card.provider != mine_.provider)
-        throw Error("this PE uses provider ", mine_.provider, " but ", describe(pe), " uses ", card.provider,
-                    ". Set SHMEM_OFI_PROVIDER to one that all hosts have.");
+        throw Error(
+            "this PE uses provider ", mine_.provider, " but ", describe(pe), " uses ", card.provider,
+            ". Give all hosts the same libfabric and LD_LIBRARY_PATH, or set SHMEM_OFI_PROVIDER to one that all have.");
     if (card.native_atomics != mine_.native_atomics)
         throw Error("this PE and ", describe(pe),
                     " carry out atomics differently. Give all PEs the same SHMEM_OFI_BATCH.");
