@@ -28,8 +28,8 @@ inline constinit Patience patience;
 
 class Backoff {
 public:
-    // `spins` is the number of tries that last some microseconds.
-    explicit Backoff(unsigned spins) : spins_(patience.crowded || shares_core_ ? spins / 32 : spins) {}
+    // `spins` is the number of tries that last about a tenth of a millisecond.
+    explicit Backoff(unsigned spins) : spins_(patience.crowded || shares_core_ ? spins / 256 : spins) {}
 
     // Something happened, so more may follow soon.
     void restart() { tries_ = 0; }

@@ -2,6 +2,7 @@
 
 #include "memory/executable.hpp"
 #include "network/network.hpp"
+#include "node/bulk_copy.hpp"
 
 namespace railshmem {
 namespace {
@@ -113,12 +114,12 @@ void fetch_far(Context& context, void* target, const Atomic& atomic, void* resul
 }
 
 void put(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking) {
-    if (std::byte* there = reach(to, size, pe); there && size > 0) return copy_bytes(there, from, size);
+    if (std::byte* there = reach(to, size, pe); there && size > 0) return copy_on_host(there, from, size);
     put_far(context, to, from, size, pe, blocking);
 }
 
 void get(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking) {
-    if (const std::byte* there = reach(from, size, pe); there && size > 0) return copy_bytes(to, there, size);
+    if (const std::byte* there = reach(from, size, pe); there && size > 0) return copy_on_host(to, there, size);
     get_far(context, to, from, size, pe, blocking);
 }
 

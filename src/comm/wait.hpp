@@ -14,7 +14,7 @@ template <class Done, class Describe>
 void wait_for(Waiter waiter, const Done& done, const Describe& describe) {
     if (done()) return;
     if (routes.network) return routes.network->wait_for_memory(done, describe, waiter == Waiter::program);
-    for (Backoff backoff(512); !done();) {
+    for (Backoff backoff(2048); !done();) {
         backoff.report_stall(describe);
         if (const Seconds nap = backoff.pause(); nap > 0) sleep_for(nap);
     }

@@ -118,6 +118,19 @@ inline void Network::launch_if_idle(Channel& channel, int pe) {
     advance(*stream);
 }
 
+// A transfer that continues one which still waits in the queue becomes part of it. Larger pieces cost less.
+Network::Ticket Network::extend(Channel& channel, int pe, Form form, const void* local, Location remote,
+                                std::size_t size) {
+    const Stream* stream = channel.streams[static_cast<std::size_t>(pe)];
+    Operation* last = stream ? stream->queue.last() : nullptr;
+    if (!last || last != channel.unfinished.last() || last->form != form || last->local + last->unsent != local ||
+        (last->remote + last->unsent).bits != remote.bits ||
+        stream->fences != channel.fences.load(std::memory_order_relaxed))
+        return {};
+    last->unsent += size;
+    return {last, last->ticket};
+}
+
 Network::Ticket Network::launch(Operation& operation) {
     const Ticket ticket{&operation, operation.ticket};
     advance(*operation.stream);
@@ -134,6 +147,8 @@ Network::Ticket Network::launch(Operation& operation) {
     }
     const bool is_tiny = size <= sizeof Operation::small_source;
     const bool is_staged = is_copied(size, wait) && !is_tiny && wait == Wait::yes;
+    if (wait == Wait::no && !is_tiny)
+        if (const Ticket ticket = extend(channel, pe, Form::write, source, to, size); ticket.first) return ticket;
     Operation& operation = start_operation(lock, channel, pe, to, Form::write, is_staged);
     operation.local = static_cast<std::byte*>(const_cast<void*>(source));
     if (is_tiny || is_staged) {
@@ -152,6 +167,7 @@ Network::Ticket Network::launch(Operation& operation) {
         operation.batch.get(destination, from, size);
         return {&operation, operation.ticket};
     }
+    if (const Ticket ticket = extend(channel, pe, Form::read, destination, from, size); ticket.first) return ticket;
     Operation& operation = start_operation(lock, channel, pe, from, Form::read, false);
     operation.local = static_cast<std::byte*>(destination);
     operation.unsent = size;

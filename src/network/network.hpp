@@ -152,6 +152,7 @@ private:
     Ticket issue_get(Lock& lock, Channel& channel, int pe, void* destination, Location from, std::size_t size);
     Ticket issue_atomic(Lock& lock, Channel& channel, int pe, Location target, const Atomic& atomic, void* result);
     void issue_signal(Lock& lock, Channel& channel, int pe, Location target, const Atomic& update);
+    static Ticket extend(Channel& channel, int pe, Form form, const void* local, Location remote, std::size_t size);
     Ticket launch(Operation& operation);
     void await(Lock& lock, Ticket ticket);
     void await_channel(Lock& lock, Channel& channel, int pe, std::uint64_t from = 0);
@@ -199,7 +200,7 @@ private:
         close_batches();
         note_activity();
         ++waiting_threads_;
-        for (Backoff backoff(32);;) {
+        for (Backoff backoff(256);;) {
             if (poll()) backoff.restart();
             if (done()) break;
             backoff.report_stall(describe);

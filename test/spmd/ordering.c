@@ -73,6 +73,32 @@ static void check_signal_burst(shmem_ctx_t context, size_t bytes) {
     free(source);
 }
 
+// Pieces that adjoin may be sent as one, but not across a fence. They exceed every window, so that some must queue.
+static void check_adjoining_pieces(void) {
+    enum { PIECE = 40000, BYTES = 120 * PIECE };
+    const uint64_t key = random_bits();
+    char* dest = arena(false, BYTES + PIECE);
+    char* buffer = private_memory(BYTES + PIECE);
+    fill(buffer, BYTES, key + me, 0);
+    memset(buffer + BYTES, 1, PIECE);
+    describe("adjoining pieces");
+    short* flag = (short*)(dest + BYTES + PIECE) - 1;
+    *flag = 0;
+    shmem_sync_all();
+    for (size_t at = 0; at <= BYTES; at += PIECE) {
+        if (at == BYTES) shmem_fence();
+        shmem_putmem_nbi(dest + at, buffer + at, PIECE, next_pe);
+    }
+    shmem_short_wait_until(flag, SHMEM_CMP_NE, 0);
+    CHECK(is_filled(dest, BYTES, key + previous_pe, 0));
+    shmem_barrier_all();
+    memset(buffer, 0, BYTES);
+    for (size_t at = 0; at < BYTES; at += PIECE) shmem_getmem_nbi(buffer + at, dest + at, PIECE, next_pe);
+    shmem_barrier_all();
+    CHECK(is_filled(buffer, BYTES, key + me, 0));
+    free(buffer);
+}
+
 // After its quiet, each PE tells a third one, which fetches the data from the target.
 static void check_third_party(size_t bytes, bool only_one_pe) {
     static int flag;
@@ -118,6 +144,7 @@ static void check_orders(shmem_ctx_t context, size_t one_in) {
 void test_ordering(void) {
     check_orders(SHMEM_CTX_DEFAULT, quick ? 2 : 1);
     for (const size_t* size = boundary_sizes(); *size; ++size) check_third_party(*size, random_below(2));
+    check_adjoining_pieces();
 
     describe("the fence of the default context");
     static int last;
