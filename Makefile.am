@@ -14,7 +14,13 @@ check_PROGRAMS =
 check_LTLIBRARIES =
 TESTS =
 CLEANFILES =
-EXTRA_DIST = autogen.sh README.md
+EXTRA_DIST = autogen.sh .clang-format .clang-tidy
+
+dist_doc_DATA = README.md
+manualdir = $(docdir)/docs
+dist_manual_DATA = docs/architecture.md docs/contributing.md docs/installing.md docs/launching.md docs/migrating.md \
+  docs/nics.md docs/performance.md docs/providers.md docs/security.md docs/troubleshooting.md \
+  docs/one-rail.svg docs/uneven-rails.svg
 
 include src/library.am
 include src/tools/tools.am

@@ -18,8 +18,9 @@ class Scenario:
     cases: tuple[str, ...] = ()
 
 
-def build(prefix: Path, source: str, program: str) -> None:
-    compile_line = [str(prefix / "bin/oshcc"), "-O2", "-w", str(HERE / source), "-o", program]
+def build(prefix: Path, sources: str, program: str) -> None:
+    """`sources` is a shell pattern."""
+    compile_line = [str(prefix / "bin/oshcc"), "-O2", "-w", *map(str, HERE.glob(sources)), "-o", program]
     subprocess.run(compile_line, check=True, env={**os.environ, "OSHMEM_CC": "gcc"})
 
 
@@ -51,9 +52,13 @@ def launch_command(prefix: Path, scenario: Scenario, settings: list[str], wrappe
     return [*cluster, *wrapper, *command, "-n", str(scenario.pes)]
 
 
-def figures(prefix: Path, command: list[str]) -> dict[tuple[str, str], float]:
-    """Runs a job that prints lines of "case value unit", and returns the values by case and unit."""
+def output_of(prefix: Path, command: list[str]) -> list[str]:
     run = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
     if run.returncode != 0:
         sys.exit(f"{run.stdout}{run.stderr}{prefix} ended with status {run.returncode}")
-    return {(case, unit): float(value) for case, value, unit in map(str.split, run.stdout.splitlines())}
+    return run.stdout.splitlines()
+
+
+def figures(prefix: Path, command: list[str]) -> dict[tuple[str, str], float]:
+    """Runs a job that prints lines of "case value unit", and returns the values by case and unit."""
+    return {(case, unit): float(value) for case, value, unit in map(str.split, output_of(prefix, command))}
