@@ -3,7 +3,12 @@ ACLOCAL_AMFLAGS = -I build-aux/m4
 
 AM_CPPFLAGS = -I$(srcdir)/mpp -I$(srcdir)/src $(OFI_CFLAGS) $(PMIX_CFLAGS) $(HWLOC_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS)
-AM_CXXFLAGS = -std=c++20 -pthread -fvisibility=hidden -fvisibility-inlines-hidden -fopenmp-simd $(WARNINGS)
+language_flags = -std=c++20 -pthread -fPIC -fvisibility=hidden -fvisibility-inlines-hidden -fopenmp-simd $(WARNINGS)
+AM_CXXFLAGS = $(language_flags) -include src/base/standard.hpp
+
+BUILT_SOURCES = src/base/standard.hpp.gch
+src/base/standard.hpp.gch: src/base/standard.hpp Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(CXX) $(CPPFLAGS) $(language_flags) $(CXXFLAGS) -x c++-header $(srcdir)/src/base/standard.hpp -o $@
 
 LDADD = librailshmem.la
 
@@ -13,7 +18,7 @@ noinst_PROGRAMS =
 check_PROGRAMS =
 check_LTLIBRARIES =
 TESTS =
-CLEANFILES =
+CLEANFILES = $(BUILT_SOURCES)
 EXTRA_DIST = autogen.sh .clang-format .clang-tidy
 
 dist_doc_DATA = README.md

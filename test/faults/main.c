@@ -18,7 +18,7 @@ static int argument_count;
 static long processes[64];
 
 /* AddressSanitizer holds on to freed memory, by default so much that it would look like a leak. */
-const char* __asan_default_options(void);  // NOLINT(bugprone-reserved-identifier)
+const char* __asan_default_options(void);
 const char* __asan_default_options(void) { return "quarantine_size_mb=1:malloc_context_size=8"; }
 
 void offer_case(const char* name, void (*run_case)(void), bool is_bare) {

@@ -86,6 +86,7 @@ START_TEST(one_bad_record_spoils_the_batch) {
     ck_assert(!is_accepted([&](BatchWriter& writer) { writer.get(local.data(), at(memory_size), 1); }));
     ck_assert(!is_accepted([&](BatchWriter& writer) { writer.get(local.data(), Location::at(3, 0), 1); }));
     ck_assert(!is_accepted([&](BatchWriter& writer) { writer.atomic(at(4), {AtomicOp::add, 8}, nullptr); }));
+    // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange)
     ck_assert(!is_accepted([&](BatchWriter& writer) { writer.atomic(at(0), {AtomicOp{7}, 8}, nullptr); }));
 }
 
