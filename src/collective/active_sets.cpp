@@ -60,7 +60,7 @@ Group& ActiveSets::create(const ActiveSet& set, std::optional<Group>& temporary)
     bool is_full = kept_.size() >= most_kept;
     lock.unlock();
     std::size_t bank = 0;
-    const auto slot = teams_.slots().agree(true, [&](Slots::Bids bids) {
+    const auto slot = teams_.slots().agree(locate(set.sync, sizeof *set.sync).bits, true, [&](Slots::Bids bids) {
         const auto bid = static_cast<std::uint16_t>(bids.lowest);
         const Vote all = spread(*members, set.sync + bank++ % 2 * rounds_per_bank, {bid, bid, is_full});
         is_full = all.is_full;

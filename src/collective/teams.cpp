@@ -44,7 +44,7 @@ Teams::Teams(std::vector<int> island_of, std::vector<int> host)
 
 bool Teams::split(Team& parent, const Members& members, int reserved_contexts, Team*& team) {
     const bool is_member = members.index_of(routes.me) >= 0;
-    const auto slot = slots_.agree(is_member, [&](Slots::Bids bids) {
+    const auto slot = slots_.agree(parent.group.slot(), is_member, [&](Slots::Bids bids) {
         parent.group.combine_all(&bids, 1, reduction_by<AllBids, Slots::Bids>);
         return bids;
     });
