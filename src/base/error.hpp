@@ -16,7 +16,7 @@ public:
     explicit Error(const char* first, const Parts&... rest) : std::runtime_error(concat(first, rest...)) {}
 };
 
-// The API routine that this thread is in, for messages. Same-host fast paths do not set it.
+// The API routine that this thread is in, for messages.
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local const char* current_routine = nullptr;
 
 // Gives messages their PE number, and fail() its way to end the other PEs.

@@ -88,7 +88,7 @@ void Group::combine_across_islands(const Values& values) const {
         const int partner = leaders[mine ^ distance];
         send(partner, index, values.data, values.size());
         const std::byte* theirs = receive(partner, index);
-        mine& distance ? values.combine(theirs, values.data) : values.combine(values.data, theirs);
+        (mine & distance) != 0 ? values.combine(theirs, values.data) : values.combine(values.data, theirs);
     }
     if (stands_in) send(leaders[mine + regular], result_cell, values.data, values.size());
 }

@@ -12,7 +12,7 @@ namespace railshmem {
 namespace {
 
 // The word holds 1 in its upper half and the status in its lower, once the job is to end.
-const Location request_word = Location::at(scratch_segment, Slots::job_exit* Slots::size);
+const Location request_word = Location::at(scratch_segment, std::size_t{Slots::job_exit} * Slots::size);
 
 std::uint64_t* request() {
     return reinterpret_cast<std::uint64_t*>(routes.segments[scratch_segment].base + request_word.offset());
