@@ -73,7 +73,7 @@ ROUTINE(void, shmem_barrier, (int start, int log_stride, int size, long* sync)) 
 
 ROUTINE(void, shmem_sync, (int start, int log_stride, int size, long* sync)) {
     ENTER();
-    flush();
+    send_own_batches();
     sync_set({start, log_stride, size, sync});
 }
 

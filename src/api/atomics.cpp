@@ -59,8 +59,14 @@ struct Later {
     }
 };
 
-constexpr Now<AtomicOp::write, false> do_atomic_set, do_set, do_signal_set;
-constexpr Now<AtomicOp::add, false> do_atomic_add, do_atomic_inc, do_add, do_inc, do_signal_add;
+template <AtomicOp op>
+void signal(Context& context, uint64_t* target, uint64_t value, int pe) {
+    send_signal(context, target, op, value, world_pe(context, pe));
+}
+constexpr auto do_signal_set = signal<AtomicOp::write>, do_signal_add = signal<AtomicOp::add>;
+
+constexpr Now<AtomicOp::write, false> do_atomic_set, do_set;
+constexpr Now<AtomicOp::add, false> do_atomic_add, do_atomic_inc, do_add, do_inc;
 constexpr Now<AtomicOp::bit_and, false> do_atomic_and;
 constexpr Now<AtomicOp::bit_or, false> do_atomic_or;
 constexpr Now<AtomicOp::bit_xor, false> do_atomic_xor;

@@ -75,8 +75,8 @@ ROUTINE(void, shmem_barrier_all, ()) {
 }
 
 // Many programs take a sync to send what they have put, so it does, though it does not wait for it.
-ROUTINE(void, shmem_sync_all, ()) { ENTER(), flush(), sync_checked(group_of(SHMEM_TEAM_WORLD)); }
-ROUTINE(int, shmem_team_sync, (shmem_team_t team)) { return ENTER(), flush(), on_team(team, sync_checked); }
+ROUTINE(void, shmem_sync_all, ()) { ENTER(), send_own_batches(), sync_checked(group_of(SHMEM_TEAM_WORLD)); }
+ROUTINE(int, shmem_team_sync, (shmem_team_t team)) { return ENTER(), send_own_batches(), on_team(team, sync_checked); }
 
 #define DATA_MOVEMENT(head, tail, T, width)                                      \
     namespace of##head##tail {                                                   \

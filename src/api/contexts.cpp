@@ -5,11 +5,12 @@ using namespace railshmem;
 
 namespace {
 
-// The options are promises that we have no use for: a context costs the same either way.
-int create(shmem_team_t team_handle, shmem_ctx_t* handle) try {
+int create(shmem_team_t team_handle, long options, shmem_ctx_t* handle) try {
     *handle = SHMEM_CTX_INVALID;
     const Team* team = team_of(team_handle);
-    if (team) *handle = reinterpret_cast<shmem_ctx_t>(runtime().teams().create_context(*team, team_handle));
+    const bool is_exclusive = options & (SHMEM_CTX_PRIVATE | SHMEM_CTX_SERIALIZED);
+    if (team)
+        *handle = reinterpret_cast<shmem_ctx_t>(runtime().teams().create_context(*team, team_handle, is_exclusive));
     return team ? 0 : 1;
 } catch (const std::bad_alloc&) {
     return 1;
@@ -17,11 +18,11 @@ int create(shmem_team_t team_handle, shmem_ctx_t* handle) try {
 
 }  // namespace
 
-ROUTINE(int, shmem_ctx_create, (long /*options*/, shmem_ctx_t* handle)) {
-    return ENTER(), create(SHMEM_TEAM_WORLD, handle);
+ROUTINE(int, shmem_ctx_create, (long options, shmem_ctx_t* handle)) {
+    return ENTER(), create(SHMEM_TEAM_WORLD, options, handle);
 }
-ROUTINE(int, shmem_team_create_ctx, (shmem_team_t team, long /*options*/, shmem_ctx_t* handle)) {
-    return ENTER(), create(team, handle);
+ROUTINE(int, shmem_team_create_ctx, (shmem_team_t team, long options, shmem_ctx_t* handle)) {
+    return ENTER(), create(team, options, handle);
 }
 
 ROUTINE(void, shmem_ctx_destroy, (shmem_ctx_t handle)) {

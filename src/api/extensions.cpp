@@ -12,7 +12,7 @@ shmemx_pcntr_t counters(const char* routine, shmem_ctx_t handle) {
     const Channel* channel = context_of(handle).channel;
     if (!channel) return {};
     const auto [issued, completed] = routes.network->counts(*channel);
-    return {issued[outward], issued[inward], completed[outward], completed[inward], routes.network->applied_batches()};
+    return {issued[outward], issued[inward], completed[outward], completed[inward], routes.network->applied()};
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ Watch<T> watch(const T* words, size_t count, const int* status, int cmp, const V
 template <class T, class Search>
 size_t look(const Watch<T>& words, Blocking blocking, size_t nothing, const Search& search) {
     size_t result = search();
-    if (result != nothing || words.is_empty()) return result;
+    if (result != nothing || words.is_empty()) return send_leftovers(), result;
     if (blocking == Blocking::no) return let_others_proceed(), search();
     wait_for(Waiter::program, [&] { return (result = search()) != nothing; }, [&] { return words.describe(); });
     return result;

@@ -1,8 +1,6 @@
 // The pace of every wait: spin, then yield, then nap. A plain store wakes nobody, so a nap is never long.
 #pragma once
 
-#include <sched.h>
-
 #include <algorithm>
 #include <string>
 
@@ -10,14 +8,6 @@
 #include "base/error.hpp"
 
 namespace railshmem {
-
-inline void relax_cpu() {
-#if defined(__x86_64__) || defined(__i386__)
-    __builtin_ia32_pause();
-#elif defined(__aarch64__)
-    asm volatile("yield");
-#endif
-}
 
 // Set once at start-up.
 struct Patience {
@@ -29,7 +19,7 @@ inline constinit Patience patience;
 class Backoff {
 public:
     // `spins` is the number of tries that last about a tenth of a millisecond.
-    explicit Backoff(unsigned spins) : spins_(patience.crowded || shares_core_ ? spins / 256 : spins) {}
+    explicit Backoff(unsigned spins) : spins_(patience.crowded || shares_core() ? spins / 256 : spins) {}
 
     // Something happened, so more may follow soon.
     void restart() { tries_ = 0; }
@@ -44,9 +34,9 @@ public:
         if (tries_ == spins_ + 1) idle_since_ = time;
         const Seconds idle = time - idle_since_;
         // A nap that is a small part of the wait so far delays the program by no more than that part.
-        if (idle > (patience.crowded ? 1e-3 : 5e-3)) return std::min(idle / 16, 1e-3);
-        sched_yield();
-        shares_core_ = now() - time > 5e-6;
+        // Hundreds of PEs that each woke every millisecond would leave no core to those that they wait for.
+        if (idle > (patience.crowded ? 1e-3 : 5e-3)) return std::min(idle / 16, patience.crowded ? 2e-2 : 1e-3);
+        yield_cpu();
         return 0;
     }
 
@@ -63,9 +53,6 @@ public:
     }
 
 private:
-    // Whether this thread's last yield let another run. Other jobs and containers crowd a core as our own PEs do.
-    [[gnu::tls_model("initial-exec")]] static inline constinit thread_local bool shares_core_ = false;
-
     unsigned long spins_;
     unsigned long tries_ = 0;
     Seconds idle_since_ = 0;

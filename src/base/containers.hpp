@@ -7,7 +7,6 @@
 #include <memory>
 #include <new>
 #include <span>
-#include <vector>
 
 namespace railshmem {
 
@@ -33,13 +32,16 @@ private:
 template <class T>
 class Pool {
 public:
-    explicit Pool(std::size_t size) : items_(size), size_(size) {
-        while (size > 0) free_.push_back(&items_[--size]);
-    }
+    explicit Pool(std::size_t size) : items_(size), free_(size), size_(size) {}
     [[nodiscard]] std::size_t size() const { return size_; }
-    [[nodiscard]] std::size_t available() const { return free_.size(); }
-    T& operator[](std::size_t index) const { return items_[index]; }
-    [[nodiscard]] std::size_t index_of(const T* item) const { return static_cast<std::size_t>(item - items_.data()); }
+    [[nodiscard]] std::size_t available() const { return size_ - used_ + returned_; }
+
+    // Whether someone who holds so many may take more. Nobody gets more than half of what the others leave, and the
+    // last eighth is for those who have none, so that holders who never give back starve nobody.
+    [[nodiscard]] bool has_share(std::size_t held, std::size_t wanted = 1) const {
+        return available() >= wanted + (held == 0 ? 0 : held + size_ / 8);
+    }
+
     [[nodiscard]] std::span<std::byte> bytes() const { return std::as_writable_bytes(std::span(items_.data(), size_)); }
     [[nodiscard]] bool holds(const void* address) const {
         return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(items_.data()) <
@@ -47,17 +49,15 @@ public:
     }
 
     // The pool must not be empty. The object is as its last user left it.
-    T* take() {
-        T* item = free_.back();
-        free_.pop_back();
-        return item;
-    }
-    void give_back(T* item) { free_.push_back(item); }
+    T* take() { return returned_ > 0 ? free_[--returned_] : &items_[used_++]; }
+    void give_back(T* item) { free_[returned_++] = item; }
 
 private:
     ZeroedArray<T> items_;
+    ZeroedArray<T*> free_;
     std::size_t size_;
-    std::vector<T*> free_;
+    std::size_t used_ = 0;  // the rest have never been touched, and cost no memory
+    std::size_t returned_ = 0;
 };
 
 template <class T>
@@ -88,6 +88,21 @@ public:
         const auto [previous, next] = item->*hook;
         (previous ? (previous->*hook).next : first_) = next;
         (next ? (next->*hook).previous : last_) = previous;
+    }
+    // Returns null if the list is empty.
+    T* take_first() {
+        T* item = first_;
+        if (item) remove(item);
+        return item;
+    }
+
+    // The action may remove the item that it is given.
+    template <class Action>
+    void for_each(const Action& action) const {
+        for (T *item = first_, *next = nullptr; item; item = next) {
+            next = (item->*hook).next;
+            action(*item);
+        }
     }
 
 private:

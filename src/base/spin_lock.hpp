@@ -1,11 +1,9 @@
 // A lock for short sections on the data path. Taking it costs one atomic instruction, and releasing it a store.
 #pragma once
 
-#include <sched.h>
-
 #include <atomic>
 
-#include "base/backoff.hpp"
+#include "base/clock.hpp"
 
 namespace railshmem {
 
@@ -27,7 +25,7 @@ private:
     [[gnu::noinline]] void contend() {
         ++contenders_;
         for (unsigned tries = 0; held_.load(std::memory_order_relaxed) || !try_lock(); ++tries)
-            tries < 64 ? relax_cpu() : void(sched_yield());
+            tries < 64 ? relax_cpu() : yield_cpu();
         --contenders_;
     }
 

@@ -61,8 +61,9 @@ bool Teams::destroy(Team* team) {
     return true;
 }
 
-Context* Teams::create_context(const Team& team, void* handle) {
-    Channel* channel = routes.network ? routes.network->open_channel() : nullptr;
+Context* Teams::create_context(const Team& team, void* handle, bool is_exclusive) {
+    const auto purpose = is_exclusive ? Crew::Purpose::exclusive : Crew::Purpose::shared;
+    Channel* channel = routes.network ? routes.network->open_channel(purpose) : nullptr;
     const std::lock_guard lock(mutex_);
     return &contexts_.emplace_back(Context{channel, team.group.members(), handle});
 }

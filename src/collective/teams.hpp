@@ -34,7 +34,8 @@ public:
     // Also destroys the team's contexts. Returns false for a team that split did not make.
     bool destroy(Team* team);
 
-    Context* create_context(const Team& team, void* handle);
+    // `is_exclusive`: one thread at a time will use it.
+    Context* create_context(const Team& team, void* handle, bool is_exclusive);
     // Completes its operations first.
     void destroy(Context* context);
 

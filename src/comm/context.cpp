@@ -7,7 +7,7 @@
 namespace railshmem {
 namespace {
 
-Network::Wait wait_of(Blocking blocking) { return static_cast<Network::Wait>(blocking); }
+Wait wait_of(Blocking blocking) { return static_cast<Wait>(blocking); }
 
 // For bytes that reach() did not find in this process.
 Location locate_far(const void* address, std::size_t size, int pe) {
@@ -91,7 +91,9 @@ void get_far(Context& context, void* to, const void* from, std::size_t size, int
 }
 
 [[gnu::flatten]] void put_word_far(Context& context, void* to, std::uint64_t bits, std::size_t size, int pe) {
-    put_far(context, to, &bits, size, pe, Blocking::yes);
+    if (size != sizeof bits) return put_far(context, to, &bits, size, pe, Blocking::yes);
+    const Location location = locate_far(to, size, pe);
+    routes.network->put_word(*context.channel, pe, location, bits);
 }
 
 std::uint64_t get_word_far(Context& context, const void* from, std::size_t size, int pe) {
@@ -102,15 +104,23 @@ std::uint64_t get_word_far(Context& context, const void* from, std::size_t size,
 
 // An atomic on this host comes here only if it must go through a NIC. It is then waited for, since a fence could not
 // keep a later store behind it.
-void update_far(Context& context, void* target, AtomicOp op, std::uint8_t size, std::uint64_t operand, int pe) {
+[[gnu::flatten]] void update_far(Context& context, void* target, AtomicOp op, std::uint8_t size, std::uint64_t operand,
+                                 int pe) {
     const Location location = locate_word(target, size, pe);
-    routes.network->atomic(*context.channel, pe, location, {op, size, operand}, nullptr, Network::Wait{is_mapped(pe)});
+    if (!is_mapped(pe)) return routes.network->update(*context.channel, pe, location, op, size, operand);
+    routes.network->atomic(*context.channel, pe, location, {op, size, operand}, nullptr, Wait::yes);
+}
+
+void signal_far(Context& context, std::uint64_t* target, AtomicOp op, std::uint64_t operand, int pe) {
+    const Location location = locate_word(target, sizeof *target, pe);
+    routes.network->atomic(*context.channel, pe, location, {op, sizeof *target, operand}, nullptr, Wait{is_mapped(pe)},
+                           true);
 }
 
 void fetch_far(Context& context, void* target, const Atomic& atomic, void* result, int pe, Blocking blocking) {
     const Location location = locate_word(target, atomic.size, pe);
     routes.network->atomic(*context.channel, pe, location, atomic, result,
-                           is_mapped(pe) ? Network::Wait::yes : wait_of(blocking));
+                           is_mapped(pe) ? Wait::yes : wait_of(blocking));
 }
 
 void put(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking) {
@@ -151,7 +161,7 @@ void put_signal(Context& context, void* to, const void* from, std::size_t size, 
     if (size == 0 || is_mapped(pe)) {
         put(context, to, from, size, pe, blocking);
         order_stores<std::memory_order_release>();
-        return railshmem::update(context, signal, update.op, update.operand, pe);
+        return send_signal(context, signal, update.op, update.operand, pe);
     }
     const Location data = locate_far(to, size, pe);
     const Location flag = locate_word(signal, sizeof *signal, pe);
@@ -161,7 +171,7 @@ void put_signal(Context& context, void* to, const void* from, std::size_t size, 
 void send_note(int pe, Location to, const void* from, std::size_t size, Location flag, std::uint64_t value) {
     if (!is_mapped(pe))
         return routes.network->put_signal(*note_context.channel, pe, to, from, size, flag, {AtomicOp::write, 8, value},
-                                          Network::Wait::no);
+                                          Wait::no);
     std::byte* base = routes.bases[flag.segment()][pe];
     if (!base) fail_for_other_executable(pe);
     if (size > 0) copy_bytes(base + to.offset(), from, size);
@@ -180,11 +190,15 @@ void quiet_far(Context& context, int pe) {
 
 void set_batch_session(Context& context, bool is_on) {
     if (context.channel && context.channel->in_batch_session.exchange(is_on, std::memory_order_relaxed) && !is_on)
-        flush();
+        flush(context);
 }
 
-void flush() {
-    if (routes.network) routes.network->flush();
+void flush(Context& context) {
+    if (context.channel) routes.network->flush(*context.channel);
+}
+
+void send_own_batches() {
+    if (routes.network) routes.network->flush_own();
 }
 
 }  // namespace railshmem

@@ -49,6 +49,7 @@ void get_far(Context& context, void* to, const void* from, std::size_t size, int
 void put_word_far(Context& context, void* to, std::uint64_t bits, std::size_t size, int pe);
 std::uint64_t get_word_far(Context& context, const void* from, std::size_t size, int pe);
 void update_far(Context& context, void* target, AtomicOp op, std::uint8_t size, std::uint64_t operand, int pe);
+void signal_far(Context& context, std::uint64_t* target, AtomicOp op, std::uint64_t operand, int pe);
 void fetch_far(Context& context, void* target, const Atomic& atomic, void* result, int pe, Blocking blocking);
 
 void put(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking);
@@ -94,6 +95,14 @@ template <class Word>
         apply_atomic<Word>(there, op, false, operand, 0);
     else
         update_far(context, target, op, sizeof(Word), operand, pe);
+}
+
+// An update that someone is taken to be waiting for.
+inline void send_signal(Context& context, std::uint64_t* target, AtomicOp op, std::uint64_t operand, int pe) {
+    if (std::byte* there = reach(target, sizeof *target, pe, routes.pes_for_atomics)) [[likely]]
+        apply_atomic<std::uint64_t>(there, op, false, operand, 0);
+    else
+        signal_far(context, target, op, operand, pe);
 }
 
 template <class Word>
@@ -148,7 +157,9 @@ inline void quiet(Context& context) {
 // Starts or ends a session in which small operations may be held back and sent together.
 void set_batch_session(Context& context, bool is_on);
 
-// Sends what is held back, on all contexts.
-void flush();
+// Sends what is held back.
+void flush(Context& context);
+// The same for the batches that this thread opened, on any context.
+void send_own_batches();
 
 }  // namespace railshmem

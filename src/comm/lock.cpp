@@ -20,7 +20,7 @@ struct Queue {
 
     void tell(std::uint32_t pe, std::uint32_t news) const {
         update(bulk_context, place, AtomicOp::add, news, static_cast<int>(pe - 1));
-        flush();
+        flush(bulk_context);
     }
     [[nodiscard]] std::uint32_t successor() const { return load_word(place) & ~your_turn; }
 

@@ -22,8 +22,13 @@ void wait_for(Waiter waiter, const Done& done, const Describe& describe) {
 
 // For a test that failed. The program may be spinning on it, so others get their turn.
 inline void let_others_proceed() {
-    const bool active = routes.network && routes.network->progress();
-    if (!active && patience.crowded) sched_yield();
+    const bool active = routes.network && routes.network->poll();
+    if (!active && patience.crowded) yield_cpu();
+}
+
+// For a test that succeeded. The program may compute next, with an answer that others wait for still in a batch.
+inline void send_leftovers() {
+    if (routes.network) routes.network->nudge();
 }
 
 }  // namespace railshmem

@@ -6,6 +6,7 @@
 #include <new>
 
 #include "base/error.hpp"
+#include "fabric/listing.hpp"
 
 namespace railshmem {
 namespace {

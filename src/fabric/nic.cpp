@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "base/text.hpp"
+#include "fabric/listing.hpp"
 #include "fabric/providers.hpp"
 
 namespace railshmem {
@@ -125,6 +126,18 @@ void for_each_entry(const Listing& listing, Visit visit) {
 }
 
 }  // namespace
+
+void FreeInfo::operator()(fi_info* info) const { fi_freeinfo(info); }
+
+Abilities abilities_of(const Nic& nic) {
+    const fi_info& info = *nic.info;
+    return {.rma = (info.caps & FI_RMA) != 0,
+            .atomics = (info.caps & FI_ATOMIC) != 0 && !provider_row(nic.provider).lacks_atomics,
+            .messages = (info.caps & FI_MSG) != 0,
+            .pins_memory = (info.domain_attr->mr_mode & FI_MR_ALLOCATED) != 0,
+            .max_message_size = info.ep_attr->max_msg_size,
+            .inject_size = info.tx_attr->inject_size};
+}
 
 bool comes_before(const Nic& a, const Nic& b) {
     if (a.provider != b.provider)

@@ -19,12 +19,18 @@ constexpr Provider native_tcp(std::string_view name) {
             .ordered = true,
             .wakeup = Wakeup::spare_queue,
             .message_size = 32768,
+            .spare_workers = 16,
+            .sockets_per_link = 1,
             .lacks_atomics = true};
 }
 
 // rxm applies a message only when it polls, so a later write can overtake one.
 constexpr Provider rxm_over_tcp(std::string_view name, Wakeup wakeup) {
-    return {.name = name, .atomic_actor = AtomicActor::cpu, .wakeup = wakeup, .message_size = rxm_eager_limit};
+    return {.name = name,
+            .atomic_actor = AtomicActor::cpu,
+            .wakeup = wakeup,
+            .message_size = rxm_eager_limit,
+            .sockets_per_link = 1};
 }
 
 // In order of preference. A provider comes before its layered forms, so a filter that finds both gets the exact name.
@@ -52,9 +58,10 @@ constexpr std::array table{
     rxm_over_tcp("tcp;ofi_rxm", Wakeup::queue),
     rxm_over_tcp("net;ofi_rxm", Wakeup::none),  // Its descriptor is readable even when it is idle.
     // Under manual progress its queues have no descriptor.
-    Provider{.name = "sockets", .atomic_actor = AtomicActor::cpu, .ordered = true},
+    Provider{.name = "sockets", .atomic_actor = AtomicActor::cpu, .ordered = true, .sockets_per_link = 2},
     Provider{.name = "", .may_repeat_writes = true},
-    Provider{.name = "shm", .atomic_actor = AtomicActor::cpu, .only_if_named = true},
+    // It has room for 256 endpoints on a host.
+    Provider{.name = "shm", .atomic_actor = AtomicActor::cpu, .spare_workers = 0, .only_if_named = true},
     Provider{.name = "ofi_rxd", .only_if_named = true},
 };
 

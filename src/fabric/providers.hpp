@@ -34,6 +34,8 @@ struct Provider {
     std::uint32_t pci_since =
         0;  // the libfabric version from which it reports PCI addresses; 0 if it drives no hardware
     std::string_view other_views = {};  // a pattern for the domains that are a NIC's second name
+    unsigned spare_workers = 3;         // how many contexts of a PE may have endpoints of their own; 16 at most
+    unsigned sockets_per_link = 0;
     bool only_if_named = false;
     bool lacks_atomics = false;  // whatever its FI_ATOMIC bit says
 };

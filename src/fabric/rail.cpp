@@ -1,119 +1,159 @@
-// Opening a rail and registering memory with it. Transfers are in rail_transfers.cpp.
+// Only the *msg calls are used: providers disagree about the default flags of the short forms, and about what a
+// counted inject proves.
 #include "fabric/rail.hpp"
 
-#include <rdma/fi_cm.h>
+#include <rdma/fi_atomic.h>
+#include <rdma/fi_rma.h>
+
+#include <array>
 
 #include "base/error.hpp"
-#include "base/random.hpp"
+#include "fabric/endpoint.hpp"
 
 namespace railshmem {
+namespace {
+
+static_assert(sizeof(PostContext) == sizeof(fi_context2) && Rail::busy == -FI_EAGAIN);
+static_assert(sizeof(Completion) == sizeof(fi_cq_msg_entry) &&
+              offsetof(Completion, size) == offsetof(fi_cq_msg_entry, len));
+
+constexpr std::uint64_t until_delivered = FI_COMPLETION | FI_DELIVERY_COMPLETE;
+
+// In the order of AtomicOp.
+constexpr std::array fabric_ops{FI_ATOMIC_READ, FI_ATOMIC_WRITE, FI_SUM, FI_BAND, FI_BOR, FI_BXOR, FI_CSWAP};
+
+template <class Post>
+long post_message(LocalBytes bytes, FabricAddress peer, PostContext& context, Post post) {
+    const iovec vector{bytes.data, bytes.size};
+    return post(fi_msg{&vector, &bytes.descriptor, 1, peer, &context, 0});
+}
+
+template <class Post>
+long post_rma(LocalBytes local, RemoteBytes remote, PostContext& context, Post post) {
+    const iovec here{local.data, local.size};
+    const fi_rma_iov there{remote.address, local.size, remote.key};
+    return post(fi_msg_rma{&here, &local.descriptor, 1, remote.peer, &there, 1, &context, 0});
+}
+
+}  // namespace
+
+Rail::Rail(const Nic& nic, const Provider& provider, std::size_t queue_depth)
+    : endpoint_(std::make_unique<Endpoint>(nic, provider, queue_depth)),
+      limits_{nic.info->ep_attr->max_msg_size, nic.info->rx_attr->size, nic.info->tx_attr->size,
+              (nic.info->domain_attr->mr_mode & FI_MR_LOCAL) != 0} {}
+
+Rail::~Rail() = default;
+
+std::string Rail::endpoint_name() const { return endpoint_->name(); }
+
+FabricAddress Rail::insert(const std::string& endpoint_name) { return endpoint_->insert(endpoint_name); }
+
+RemoteKey Rail::expose(std::span<std::byte> memory) {
+    fid_mr* region = endpoint_->register_memory(memory, FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE);
+    const bool by_address = endpoint_->info().domain_attr->mr_mode & FI_MR_VIRT_ADDR;
+    return {fi_mr_key(region), by_address ? reinterpret_cast<std::uintptr_t>(memory.data()) : 0};
+}
+
+void Rail::register_local(std::span<std::byte> memory) {
+    if (limits_.needs_local_registration) endpoint_->register_memory(memory, FI_SEND | FI_RECV | FI_READ | FI_WRITE);
+}
+
+void* Rail::descriptor_of(const void* data, std::size_t size) const {
+    return limits_.needs_local_registration ? endpoint_->descriptor_of(data, size) : nullptr;
+}
+
+bool Rail::has_all_atomics() const {
+    // The capability alone proves nothing: the net provider claims it and refuses every call.
+    if (!(endpoint_->info().caps & FI_ATOMIC)) return false;
+    for (const fi_datatype type : {FI_UINT32, FI_UINT64})
+        for (const fi_op op : fabric_ops) {
+            fi_atomic_attr attributes{};
+            const auto has = [&](std::uint64_t form) {
+                return fi_query_atomic(endpoint_->domain(), type, op, &attributes, form) == 0;
+            };
+            if (op == FI_CSWAP ? !has(FI_COMPARE_ATOMIC) : !has(FI_FETCH_ATOMIC) || (op != FI_ATOMIC_READ && !has(0)))
+                return false;
+        }
+    return true;
+}
+
+long Rail::receive(LocalBytes buffer, PostContext& context) {
+    return post_message(buffer, FI_ADDR_UNSPEC, context,
+                        [&](const fi_msg& message) { return fi_recvmsg(endpoint_->get(), &message, FI_COMPLETION); });
+}
+
+long Rail::send(LocalBytes message, FabricAddress peer, PostContext& context) {
+    return post_message(message, peer, context, [&](const fi_msg& described) {
+        return fi_sendmsg(endpoint_->get(), &described, FI_COMPLETION | FI_INJECT_COMPLETE);
+    });
+}
+
+long Rail::write(LocalBytes source, RemoteBytes target, PostContext& context) {
+    return post_rma(source, target, context, [&](const fi_msg_rma& message) {
+        return fi_writemsg(endpoint_->get(), &message, until_delivered);
+    });
+}
+
+long Rail::read(LocalBytes destination, RemoteBytes source, PostContext& context) {
+    return post_rma(destination, source, context,
+                    [&](const fi_msg_rma& message) { return fi_readmsg(endpoint_->get(), &message, FI_COMPLETION); });
+}
+
+long Rail::atomic(const Atomic& atomic, bool fetches, AtomicWords& words, RemoteBytes target, PostContext& context) {
+    const auto set = [&](std::uint64_t& word, std::uint64_t value) {
+        const auto narrow = static_cast<std::uint32_t>(value);
+        atomic.size == 8 ? std::memcpy(&word, &value, 8) : std::memcpy(&word, &narrow, 4);
+    };
+    set(words.operand, atomic.operand);
+    set(words.expected, atomic.expected);
+    void* descriptor = descriptor_of(&words, sizeof words);
+    const fi_ioc operand{&words.operand, 1};
+    const fi_ioc expected{&words.expected, 1};
+    fi_ioc result{&words.result, 1};
+    const fi_rma_ioc there{target.address, 1, target.key};
+    const fi_msg_atomic message{&operand,
+                                &descriptor,
+                                1,
+                                target.peer,
+                                &there,
+                                1,
+                                atomic.size == 8 ? FI_UINT64 : FI_UINT32,
+                                fabric_ops[static_cast<std::size_t>(atomic.op)],
+                                &context,
+                                0};
+    if (atomic.op == AtomicOp::compare_swap)
+        return fi_compare_atomicmsg(endpoint_->get(), &message, &expected, &descriptor, 1, &result, &descriptor, 1,
+                                    until_delivered);
+    if (fetches) return fi_fetch_atomicmsg(endpoint_->get(), &message, &result, &descriptor, 1, until_delivered);
+    return fi_atomicmsg(endpoint_->get(), &message, until_delivered);
+}
+
+long Rail::poll(std::span<Completion> completions) {
+    const long count = fi_cq_read(endpoint_->queue(), completions.data(), completions.size());
+    return count == busy ? 0 : count;
+}
+
+Rail::Failure Rail::take_failure() {
+    fi_cq_err_entry entry{};
+    if (const long status = fi_cq_readerr(endpoint_->queue(), &entry, 0); status < 0)
+        return {nullptr, "its completion queue cannot be read"};
+    std::array<char, 256> buffer{};
+    const char* detail = entry.prov_errno == 0 ? nullptr
+                                               : fi_cq_strerror(endpoint_->queue(), entry.prov_errno, entry.err_data,
+                                                                buffer.data(), buffer.size());
+    return {entry.op_context, concat(error_text(-std::abs(entry.err)), detail ? concat(" (", detail, ')') : "")};
+}
 
 std::string Rail::error_text(long status) {
     const auto number = static_cast<int>(-status);
     return number < FI_ERRNO_OFFSET ? system_error_text(number) : fi_strerror(number);
 }
 
-void Rail::check(long status, const char* call) const {
-    if (status < 0)
-        throw Error("", call, " failed on NIC ", info_->domain_attr->name, " of provider ",
-                    info_->fabric_attr->prov_name, ": ", error_text(status), ". ",
-                    std::string_view(call).starts_with("fi_mr")
-                        ? "Check ulimit -l, or lower SHMEM_SYMMETRIC_SIZE."
-                        : "FI_LOG_LEVEL=warn tells more, and SHMEM_OFI_DOMAIN selects other NICs.");
-}
+int Rail::wakeup_descriptor() const { return endpoint_->wakeup_descriptor(); }
 
-template <class T, class Open>
-Rail::Handle<T> Rail::open(const char* call, Open function) const {
-    T* object = nullptr;
-    check(function(&object), call);
-    return Handle<T>(object);
-}
+bool Rail::may_sleep() { return endpoint_->may_sleep(); }
 
-Rail::Handle<fid_cq> Rail::open_queue(std::size_t depth, bool with_descriptor) {
-    fi_cq_attr attributes{};
-    attributes.size = depth;
-    attributes.format = FI_CQ_FORMAT_MSG;
-    attributes.wait_obj = with_descriptor ? FI_WAIT_FD : FI_WAIT_NONE;
-    auto queue =
-        open<fid_cq>("fi_cq_open", [&](auto out) { return fi_cq_open(domain_.get(), &attributes, out, nullptr); });
-    if (with_descriptor) check(fi_control(&queue->fid, FI_GETWAIT, &wakeup_descriptor_), "fi_control(FI_GETWAIT)");
-    return queue;
-}
-
-Rail::Rail(const Nic& nic, const Provider& provider, std::size_t queue_depth)
-    : provider_(&provider), info_(fi_dupinfo(nic.info.get())) {
-    fabric_ = open<fid_fabric>("fi_fabric", [&](auto out) { return fi_fabric(info_->fabric_attr, out, nullptr); });
-    domain_ =
-        open<fid_domain>("fi_domain", [&](auto out) { return fi_domain(fabric_.get(), info_.get(), out, nullptr); });
-    fi_av_attr table{};
-    table.type = FI_AV_TABLE;
-    addresses_ = open<fid_av>("fi_av_open", [&](auto out) { return fi_av_open(domain_.get(), &table, out, nullptr); });
-    queue_ = open_queue(queue_depth, provider.wakeup == Wakeup::queue);
-    if (provider.wakeup == Wakeup::spare_queue) spare_queue_ = open_queue(1, true);
-    fi_cntr_attr counting{};
-    counting.events = FI_CNTR_EVENTS_COMP;
-    counting.wait_obj = FI_WAIT_NONE;
-    for (auto* counter : {&put_counter_, &get_counter_})
-        *counter = open<fid_cntr>("fi_cntr_open",
-                                  [&](auto out) { return fi_cntr_open(domain_.get(), &counting, out, nullptr); });
-    endpoint_ =
-        open<fid_ep>("fi_endpoint", [&](auto out) { return fi_endpoint(domain_.get(), info_.get(), out, nullptr); });
-    check(fi_ep_bind(endpoint_.get(), &addresses_->fid, 0), "fi_ep_bind");
-    check(fi_ep_bind(endpoint_.get(), &queue_->fid, FI_TRANSMIT | FI_RECV), "fi_ep_bind");
-    check(fi_ep_bind(endpoint_.get(), &put_counter_->fid, FI_WRITE), "fi_ep_bind");
-    check(fi_ep_bind(endpoint_.get(), &get_counter_->fid, FI_READ), "fi_ep_bind");
-    check(fi_enable(endpoint_.get()), "fi_enable");
-}
-
-bool Rail::pins_memory(const Nic& nic) { return nic.info->domain_attr->mr_mode & FI_MR_ALLOCATED; }
-
-std::string Rail::endpoint_name() const {
-    std::string name(256, '\0');
-    std::size_t size = name.size();
-    check(fi_getname(&endpoint_->fid, name.data(), &size), "fi_getname");
-    name.resize(size);
-    return name;
-}
-
-FabricAddress Rail::insert(const std::string& endpoint_name) {
-    FabricAddress address = FI_ADDR_NOTAVAIL;
-    const int inserted = fi_av_insert(addresses_.get(), endpoint_name.data(), 1, &address, 0, nullptr);
-    check(inserted == 0 ? -FI_EADDRNOTAVAIL : inserted, "fi_av_insert");
-    return address;
-}
-
-fid_mr* Rail::register_memory(std::span<std::byte> memory, std::uint64_t access) {
-    // A key that a stranger cannot guess, with an index that makes it unique. The top bit is reserved by some.
-    const std::size_t key_bits = 8 * std::clamp<std::size_t>(info_->domain_attr->mr_key_size, 1, 8) - 1;
-    const std::uint64_t key =
-        (provider_->small_keys ? 0 : secret_number() >> (64 - key_bits) & ~15ULL) | regions_.size();
-    auto handle = open<fid_mr>("fi_mr_reg", [&](auto out) {
-        return fi_mr_reg(domain_.get(), memory.data(), memory.size(), access, 0, key, 0, out, nullptr);
-    });
-    if (info_->domain_attr->mr_mode & FI_MR_ENDPOINT) {
-        check(fi_mr_bind(handle.get(), &endpoint_->fid, 0), "fi_mr_bind");
-        check(fi_mr_enable(handle.get()), "fi_mr_enable");
-    }
-    return regions_.emplace_back(Region{memory, std::move(handle)}).handle.get();
-}
-
-RemoteKey Rail::expose(std::span<std::byte> memory) {
-    fid_mr* region = register_memory(memory, FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE);
-    const bool by_address = info_->domain_attr->mr_mode & FI_MR_VIRT_ADDR;
-    return {fi_mr_key(region), by_address ? reinterpret_cast<std::uintptr_t>(memory.data()) : 0};
-}
-
-void Rail::register_local(std::span<std::byte> memory) {
-    if (needs_local_registration()) register_memory(memory, FI_SEND | FI_RECV | FI_READ | FI_WRITE);
-}
-
-void* Rail::descriptor_of(const void* data, std::size_t size) const {
-    if (!needs_local_registration()) return nullptr;
-    for (const auto& [memory, handle] : regions_) {
-        const auto offset = reinterpret_cast<std::uintptr_t>(data) - reinterpret_cast<std::uintptr_t>(memory.data());
-        if (offset < memory.size() && size <= memory.size() - offset) return fi_mr_desc(handle.get());
-    }
-    return nullptr;
-}
+std::uint64_t Rail::completed_puts() { return fi_cntr_read(endpoint_->put_counter()); }
+std::uint64_t Rail::completed_gets() { return fi_cntr_read(endpoint_->get_counter()); }
 
 }  // namespace railshmem

@@ -1,23 +1,27 @@
-// One NIC, opened: its domain, endpoint, completion queue, put and get counters, and registrations.
+// One NIC, opened. This is all that the network route sees of libfabric, and the simulator links another definition.
 #pragma once
 
-#include <rdma/fi_domain.h>
-#include <rdma/fi_endpoint.h>
-
+#include <array>
+#include <cerrno>
 #include <memory>
 #include <span>
 #include <string>
-#include <vector>
 
 #include "base/memory_access.hpp"
-#include "fabric/discovery.hpp"
+#include "fabric/nic.hpp"
+#include "fabric/providers.hpp"
 
 namespace railshmem {
 
-// Whatever is posted starts with one of these, and its completion points back to it.
-using PostContext = fi_context2;
-using FabricAddress = fi_addr_t;
-using Completion = fi_cq_msg_entry;
+// Whatever is posted starts with one of these, which is the provider's until its completion points back to it.
+using PostContext = std::array<void*, 8>;
+using FabricAddress = std::uint64_t;
+
+struct Completion {
+    void* context;
+    std::uint64_t flags;
+    std::size_t size;  // of a message that was received
+};
 
 // How a peer addresses a registered segment.
 struct RemoteKey {
@@ -44,10 +48,20 @@ struct AtomicWords {
     std::uint64_t result;
 };
 
-// The caller serializes all calls. Posting returns 0, Rail::busy or another negative libfabric error.
+class Endpoint;
+
+// The caller serializes all calls. Posting returns 0, Rail::busy or another negative error.
 class Rail {
 public:
-    static constexpr long busy = -FI_EAGAIN;
+    static constexpr long busy = -EAGAIN;
+    static constexpr std::size_t longest_name = 256;
+
+    struct Limits {
+        std::size_t transfer;   // bytes
+        std::size_t receives;   // posted at once; 0 if the provider does not say
+        std::size_t transmits;  // the same
+        bool needs_local_registration;
+    };
 
     struct Failure {
         void* context = nullptr;
@@ -56,12 +70,10 @@ public:
 
     // Throws Error, as do expose, register_local and insert.
     Rail(const Nic& nic, const Provider& provider, std::size_t queue_depth);
+    ~Rail();
 
-    // Whether the NIC's provider pins what is registered, so that all of it must be backed by memory.
-    static bool pins_memory(const Nic& nic);
-
+    [[nodiscard]] const Limits& limits() const { return limits_; }
     [[nodiscard]] std::string endpoint_name() const;
-    [[nodiscard]] bool needs_local_registration() const { return info_->domain_attr->mr_mode & FI_MR_LOCAL; }
     [[nodiscard]] bool has_all_atomics() const;
 
     RemoteKey expose(std::span<std::byte> memory);
@@ -86,45 +98,17 @@ public:
     static std::string error_text(long status);
 
     // A descriptor that becomes readable when the rail needs polling, or -1.
-    [[nodiscard]] int wakeup_descriptor() const { return wakeup_descriptor_; }
+    [[nodiscard]] int wakeup_descriptor() const;
     // Call it before each sleep on the descriptor.
     bool may_sleep();
 
     // Native operations that have completed, by the NIC's counters.
-    std::uint64_t completed_puts() { return fi_cntr_read(put_counter_.get()); }
-    std::uint64_t completed_gets() { return fi_cntr_read(get_counter_.get()); }
+    std::uint64_t completed_puts();
+    std::uint64_t completed_gets();
 
 private:
-    struct Close {
-        void operator()(auto* object) const { fi_close(&object->fid); }
-    };
-    template <class T>
-    using Handle = std::unique_ptr<T, Close>;
-
-    struct Region {
-        std::span<std::byte> memory;
-        Handle<fid_mr> handle;
-    };
-
-    void check(long status, const char* call) const;
-    template <class T, class Open>
-    Handle<T> open(const char* call, Open function) const;
-    Handle<fid_cq> open_queue(std::size_t depth, bool with_descriptor);
-    fid_mr* register_memory(std::span<std::byte> memory, std::uint64_t access);
-
-    const Provider* provider_;
-    Info info_;
-    // Declared in the order of opening, and so closed in the order that providers demand.
-    Handle<fid_fabric> fabric_;
-    Handle<fid_domain> domain_;
-    Handle<fid_av> addresses_;
-    Handle<fid_cq> queue_;
-    Handle<fid_cq> spare_queue_;
-    Handle<fid_cntr> put_counter_;
-    Handle<fid_cntr> get_counter_;
-    Handle<fid_ep> endpoint_;
-    std::vector<Region> regions_;
-    int wakeup_descriptor_ = -1;
+    std::unique_ptr<Endpoint> endpoint_;
+    Limits limits_;
 };
 
 }  // namespace railshmem

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "fabric/listing.hpp"
 #include "fabric/providers.hpp"
 
 namespace railshmem {

@@ -9,6 +9,8 @@
 
 namespace railshmem {
 
+struct Listing;
+
 // The tests that a NIC goes through, in order. Its verdict is the first that it fails.
 enum class Verdict {
     provider_filter,

@@ -31,13 +31,14 @@ std::size_t choose_heap_size(std::optional<std::size_t> asked, std::size_t local
 
 }  // namespace
 
-SymmetricMemory::SymmetricMemory(std::optional<std::size_t> heap_size, std::size_t local_pes) {
+SymmetricMemory::SymmetricMemory(std::optional<std::size_t> heap_size, std::size_t local_pes, std::size_t annex_size) {
     Extent& heap = segments_[heap_segment];
     heap.size = round_up(std::max<std::size_t>(choose_heap_size(heap_size, local_pes), 1), page_size());
     heap_file_ = create_memory_file("heap", heap.size);
     heap_ = Mapping(heap_file_, heap.size, heap_alignment());
-    scratch_file_ = create_memory_file("teams", scratch_size);
-    scratch_ = Mapping(scratch_file_, scratch_size);
+    const std::size_t whole_scratch = round_up(scratch_size + annex_size, page_size());
+    scratch_file_ = create_memory_file("teams", whole_scratch);
+    scratch_ = Mapping(scratch_file_, whole_scratch);
     segments_ = {heap_.extent(), Executable::instance().data, scratch_.extent()};
 }
 

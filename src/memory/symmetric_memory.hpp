@@ -11,8 +11,9 @@ class SymmetricMemory {
 public:
     static constexpr std::size_t scratch_size = 256 << 20;
 
-    // Throws Error if the host cannot give the heap that was asked for.
-    SymmetricMemory(std::optional<std::size_t> heap_size, std::size_t local_pes);
+    // Throws Error if the host cannot give the heap that was asked for. The scratch segment is `annex_size` bytes
+    // longer than scratch_size, for the network route's own use.
+    SymmetricMemory(std::optional<std::size_t> heap_size, std::size_t local_pes, std::size_t annex_size);
 
     // Gives up the end of the heap. Nothing may be allocated yet.
     void limit_heap(std::size_t size);

@@ -1,115 +1,271 @@
 #include "network/network.hpp"
 
-#include <sys/eventfd.h>
-
-#include <algorithm>
-
-#include "memory/executable.hpp"
-
 namespace railshmem {
-namespace {
 
-Card blank_card(const Selection& selection) {
-    return {host_name(), selection.nics.front().provider, secret_number(), Executable::instance().identity, false, {}};
-}
+using Lock = Worker::Lock;
 
-// All atomics of a job take one form, since a NIC's and a CPU's need not exclude each other.
-bool uses_native_atomics(Batching batching, const Provider& provider, const Rails& rails) {
-    const bool wanted =
-        batching == Batching::off || (batching == Batching::automatic && provider.atomic_actor == AtomicActor::nic);
-    return wanted &&
-           std::all_of(rails.begin(), rails.end(), [](const auto& open) { return open->rail.has_all_atomics(); });
-}
-
-std::size_t max_transfer(const Selection& selection) {
-    std::size_t limit = SIZE_MAX;
-    for (const Nic& nic : selection.nics) limit = std::min(limit, nic.info->ep_attr->max_msg_size);
-    return limit;
-}
-
-}  // namespace
-
-Network::Network(const Settings& settings, const Selection& selection, const std::vector<NicRole>& roles, Place place,
-                 const Segments& segments, const Directory& directory)
-    : provider_(*selection.provider),
-      segments_(segments),
-      place_(place),
-      batching_(settings.batching),
-      batches_by_default_(batching_ == Batching::on || (batching_ == Batching::automatic && !provider_.offloads_rma)),
-      stripe_size_(settings.stripe_size),
-      max_transfer_(max_transfer(selection)),
-      payload_limit_((std::min({provider_.message_size, MessageBuffer::size, max_transfer_}) - sizeof(MessageHeader)) /
-                     8 * 8),
-      timeout_(settings.timeout_seconds),
-      card_(blank_card(selection)),
-      rails_(open_rails(selection, roles, settings.queue_depth, segments, card_)),
-      one_actor_(uses_native_atomics(batching_, provider_, rails_) && provider_.atomic_actor != AtomicActor::cpu),
-      peers_(
-          place.pe, place.pes, card_, directory,
-          [this](std::size_t rail, const std::string& endpoint) { return rails_[rail]->rail.insert(endpoint); },
-          one_actor_),
-      balancer_(settings.policy, rails_.size(), std::max<std::size_t>(2 << 20, 2 * stripe_size_),
-                static_cast<unsigned>(place.local_rank), secret_number()),
-      alarm_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {
-    if (alarm_.get() < 0) throw Error("cannot create an event descriptor: ", system_error_text());
-    card_.native_atomics = uses_native_atomics(batching_, provider_, rails_);
-    answers_.reserve(transit_buffers_.size());
-    receipts_.reserve(1024);
-    for (const auto& open : rails_) {
-        for (const auto memory : {operations_.bytes(), buffers_.bytes(), transit_buffers_.bytes()})
-            open->rail.register_local(memory);
-        post_inboxes(*open);
+Network::Network(Job job, Setup setup, std::function<void()> check_host)
+    : job_(std::move(job)),
+      setup_(std::move(setup)),
+      failures_(job_, std::move(check_host)),
+      crew_(job_, setup_, neighbourhood_, failures_),
+      progress_(crew_, failures_) {
+    // All atomics of a job take one form, since a NIC's and a CPU's need not exclude each other.
+    const AtomicActor actor = setup_.provider.atomic_actor;
+    const Batching batching = setup_.settings.batching;
+    Card& card = job_.card;
+    card.native_atomics = batching == Batching::off || (batching == Batching::automatic && actor == AtomicActor::nic);
+    for (std::size_t index = 0; index < card.rails.size(); ++index) {
+        Rail& rail = crew_.main().ports()[index].rail();
+        card.native_atomics = card.native_atomics && rail.has_all_atomics();
+        card.rails[index].endpoint = rail.endpoint_name();
+        for (std::size_t segment = 0; segment < registered_segments; ++segment)
+            card.rails[index].keys[segment] =
+                rail.expose({setup_.segments[segment].base, setup_.segments[segment].size});
     }
+    job_.has_one_actor = card.native_atomics && actor != AtomicActor::cpu;
 }
 
-Channel* Network::open_channel(bool carries_notes) {
-    const Lock lock(lock_);
-    return &channels_.emplace_back(place_.pes, carries_notes);
-}
-
-void Network::close_channel(Channel* channel) {
-    Lock lock(lock_);
-    await_channel(lock, *channel, -1);
-    channels_.remove_if([&](const Channel& other) { return &other == channel; });
+void Network::start(Islands islands, Neighbourhood neighbourhood) {
+    job_.islands = std::move(islands);
+    neighbourhood_ = std::move(neighbourhood);
+    for (int pe = 0; pe < job_.pes && setup_.provider.needs_initiator_address; ++pe)
+        crew_.main().peers().link_all_rails(pe);
 }
 
 void Network::send_probe(int pe, RailPair rails) {
-    const Lock lock(lock_);
-    answers_.push_back({pe, rails, MessageKind::probe});
+    Worker& main = crew_.main();
+    const Lock lock(main.mutex());
+    main.messenger().greeter().probe(main.peers().link(pe, 0, rails));
 }
 
 void Network::end_probes(RailSet bad) {
-    const Lock lock(lock_);
-    probing_ = false;
-    for (std::size_t rail = 0; rail < rails_.size(); ++rail) rails_[rail]->retired = bad >> rail & 1;
-    for (const Answer& unsent : answers_)
-        if (unsent.kind != MessageKind::reply && unsent.buffer) transit_buffers_.give_back(unsent.buffer);
-    std::erase_if(answers_, [](const Answer& unsent) { return unsent.kind != MessageKind::reply; });
+    crew_.retire(retired_ = bad);
+    const Lock lock(crew_.main().mutex());
+    crew_.main().messenger().greeter().end_probes();
+    failures_.expect(false);
 }
 
-void Network::connect_to_all() {
-    if (!provider_.needs_initiator_address) return;
-    const Lock lock(lock_);
-    for (int pe = 0; pe < place_.pes; ++pe) peers_.link_all_rails(pe);
+void Network::close_channel(Channel* channel) {
+    quiet(*channel);
+    crew_.close_channel(*channel);
+}
+
+// The lock is let go only between attempts, so no attempt sees another thread's work half done.
+template <class Attempt>
+Ticket Network::issue(Channel& channel, Lock& lock, int pe, const Attempt& attempt) {
+    Worker& worker = crew_.of(channel);
+    Issuer::Result result;
+    Vigil::keep(
+        crew_, worker, lock, Vigil::Manner::aloof, [&] { return (result = attempt(worker.issuer())).has_value(); },
+        [&] {
+            const Stream* own = channel.stream(Hop::to(pe));
+            if (!own) own = channel.islands[job_.islands.seat_of(pe).island].relay;
+            const Stream* ahead = own ? own : worker.streams().active().first();
+            return concat("room to send to PE ", pe, ahead ? ", behind " + worker.watchdog().describe(*ahead) : "");
+        });
+    return result.value_or(Ticket{});
+}
+
+template <class Attempt>
+[[gnu::noinline]] void Network::carry_out(Channel& channel, int pe, Wait wait, const Attempt& attempt) {
+    Worker& worker = crew_.of(channel);
+    Lock lock(worker.mutex(), std::adopt_lock);
+    const Ticket ticket = issue(channel, lock, pe, attempt);
+    crew_.note_user(channel);
+    if (wait == Wait::no || ticket.is_done()) return worker.issued();
+    worker.flush(channel);
+    Vigil::keep(
+        crew_, worker, lock, Vigil::Manner::helpful, [&] { return ticket.is_done(); },
+        [&] { return worker.watchdog().describe(*ticket.operation->stream); });
+}
+
+// The quick ways take the lock by hand, and leave it to carry_out if they cannot finish.
+[[gnu::noinline]] void Network::put_slowly(Channel& channel, int pe, Location to, const void* source, std::size_t size,
+                                           Wait wait) {
+    carry_out(channel, pe, wait, [&](Issuer& issuer) { return issuer.put(channel, pe, to, source, size, wait); });
+}
+
+void Network::put(Channel& channel, int pe, Location to, const void* source, std::size_t size, Wait wait) {
+    Worker& worker = crew_.of(channel);
+    worker.mutex().lock();
+    if (worker.issuer().append_put(channel, pe, to, source, size)) [[likely]]
+        return worker.mutex().unlock();
+    put_slowly(channel, pe, to, source, size, wait);
+}
+
+void Network::put_word(Channel& channel, int pe, Location to, std::uint64_t word) {
+    Worker& worker = crew_.of(channel);
+    worker.mutex().lock();
+    if (worker.issuer().append_put(channel, pe, to, &word, sizeof word)) [[likely]]
+        return worker.mutex().unlock();
+    const std::uint64_t copy = word;  // so that the quick way can keep it in a register
+    put_slowly(channel, pe, to, &copy, sizeof copy, Wait::yes);
+}
+
+void Network::get(Channel& channel, int pe, void* destination, Location from, std::size_t size, Wait wait) {
+    Worker& worker = crew_.of(channel);
+    worker.mutex().lock();
+    if (wait == Wait::no && worker.issuer().append_get(channel, pe, destination, from, size, wait).operation) [[likely]]
+        return worker.mutex().unlock();
+    carry_out(channel, pe, wait,
+              [=, &channel](Issuer& issuer) { return issuer.get(channel, pe, destination, from, size, wait); });
+}
+
+void Network::update(Channel& channel, int pe, Location target, AtomicOp op, std::uint8_t size, std::uint64_t operand) {
+    Worker& worker = crew_.of(channel);
+    worker.mutex().lock();
+    if (worker.issuer().append_update(channel, pe, target, {op, size, operand})) [[likely]]
+        return worker.mutex().unlock();
+    carry_out(channel, pe, Wait::no, [=, &channel](Issuer& issuer) {
+        return issuer.atomic(channel, pe, target, {op, size, operand}, nullptr, false);
+    });
+}
+
+void Network::atomic(Channel& channel, int pe, Location target, const Atomic& atomic, void* result, Wait wait,
+                     bool is_signal) {
+    crew_.of(channel).mutex().lock();
+    carry_out(channel, pe, wait,
+              [&](Issuer& issuer) { return issuer.atomic(channel, pe, target, atomic, result, is_signal); });
+}
+
+void Network::put_signal(Channel& channel, int pe, Location to, const void* source, std::size_t size, Location signal,
+                         const Atomic& update, Wait wait) {
+    crew_.of(channel).mutex().lock();
+    carry_out(channel, pe, wait,
+              [&](Issuer& issuer) { return issuer.put_signal(channel, pe, to, source, size, signal, update, wait); });
+}
+
+void Network::put_blocks(Channel& channel, int pe, Location to, const std::byte* source, const Blocks& blocks) {
+    Worker& worker = crew_.of(channel);
+    Lock lock(worker.mutex());
+    std::uint64_t first_reader = 0;
+    for (std::size_t left = blocks.count; left > 0; --left) {
+        if (!worker.issuer().append_put(channel, pe, to, source, blocks.size)) [[unlikely]] {
+            const Ticket ticket = issue(channel, lock, pe, [=, &channel, size = blocks.size](Issuer& issuer) {
+                return issuer.put(channel, pe, to, source, size, Wait::yes);
+            });
+            if (first_reader == 0) first_reader = ticket.number;
+            if (left < blocks.count) worker.issued();
+        }
+        source += blocks.local_stride;
+        to = to + static_cast<std::size_t>(blocks.remote_stride);
+    }
+    crew_.note_user(channel);
+    first_reader == 0 ? worker.issued() : await(channel, lock, pe, first_reader);
+}
+
+void Network::get_blocks(Channel& channel, int pe, std::byte* destination, Location from, const Blocks& blocks) {
+    Worker& worker = crew_.of(channel);
+    Lock lock(worker.mutex());
+    std::uint64_t first = 0;
+    for (std::size_t left = blocks.count; left > 0; --left) {
+        Ticket ticket = worker.issuer().append_get(channel, pe, destination, from, blocks.size, Wait::yes);
+        if (!ticket.operation) [[unlikely]] {
+            ticket = issue(channel, lock, pe, [=, &channel, size = blocks.size](Issuer& issuer) {
+                return issuer.get(channel, pe, destination, from, size, Wait::yes);
+            });
+            if (left < blocks.count) worker.issued();
+        }
+        if (first == 0) first = ticket.number;
+        destination += blocks.local_stride;
+        from = from + static_cast<std::size_t>(blocks.remote_stride);
+    }
+    await(channel, lock, pe, first);
+}
+
+// Waits for the operations that exist now and whose ticket is at least `from`.
+void Network::await(Channel& channel, Lock& lock, int pe, std::uint64_t from) {
+    Worker& worker = crew_.of(channel);
+    worker.flush(channel);
+    const auto oldest = [&, to = worker.streams().last_ticket()] {
+        return worker.streams().oldest(channel, pe, from, to);
+    };
+    Vigil::keep(
+        crew_, worker, lock, Vigil::Manner::helpful, [&] { return !oldest(); },
+        [&] { return worker.watchdog().describe(*oldest()->stream); });
+}
+
+void Network::quiet(Channel& channel, int pe) {
+    Worker& worker = crew_.of(channel);
+    Lock lock(worker.mutex());
+    if (channel.unfinished.empty()) return channel.aggregator.note_wait();
+    worker.dispatcher().expect_quiet(true);
+    await(channel, lock, pe, 0);
+}
+
+void Network::quiet_all_channels() {
+    for (Channel* channel : crew_.channels())
+        if (!channel->carries_notes) quiet(*channel);
+}
+
+void Network::flush(Channel& channel) {
+    Worker& worker = crew_.of(channel);
+    const Lock lock(worker.mutex());
+    worker.flush(channel);
+    worker.issued();
+}
+
+bool Network::poll() {
+    bool is_active = false;
+    const auto serve = [&](Worker& worker) {
+        worker.dispatcher().expect_quiet(false);
+        worker.flush_own(false);
+        is_active |= worker.poll_in_passing();
+    };
+    crew_.visit_own(nullptr, serve);
+    if (const Lock lock(crew_.main().mutex(), std::try_to_lock); lock) serve(crew_.main());
+    return is_active;
+}
+
+void Network::nudge() {
+    const auto flush = [](Worker& worker) { worker.flush_own(true); };
+    crew_.visit_own(nullptr, flush);
+    if (const Lock lock(crew_.main().mutex(), std::try_to_lock); lock) flush(crew_.main());
+}
+
+Lock Network::prepare_wait(bool is_for_program) {
+    const auto prepare = [&](Worker& worker) {
+        if (is_for_program) worker.dispatcher().expect_quiet(false);
+        worker.flush_own(false);
+    };
+    crew_.visit_own(nullptr, prepare);
+    Lock lock(crew_.main().mutex());
+    prepare(crew_.main());
+    return lock;
 }
 
 std::vector<Network::RailTotals> Network::totals() {
-    const Lock lock(lock_);
-    std::vector<RailTotals> totals;
-    for (const auto& open : rails_)
-        totals.push_back({open->traffic, open->rail.completed_puts(), open->rail.completed_gets(), open->retired});
-    note_activity();  // Reading a counter makes progress, and may leave completions that no descriptor shows.
+    std::vector<RailTotals> totals(job_.card.rails.size());
+    for (std::size_t number = 0; number < crew_.size(); ++number) {
+        Worker& worker = crew_[number];
+        const Lock lock(worker.mutex());
+        for (std::size_t rail = 0; rail < totals.size(); ++rail) {
+            Port& port = worker.ports()[rail];
+            RailTotals& sum = totals[rail];
+            sum.traffic.operations += port.traffic().operations;
+            for (const Direction direction : {outward, inward})
+                sum.traffic.bytes[direction] += port.traffic().bytes[direction];
+            sum.native_puts += port.rail().completed_puts();
+            sum.native_gets += port.rail().completed_gets();
+            sum.retired = retired_ >> rail & 1;
+        }
+        // Reading a counter makes progress, and may leave completions that no descriptor shows.
+        worker.ports().suspect_all();
+        worker.attendance().worked(true);
+    }
     return totals;
 }
 
-Channel::Counts Network::counts(const Channel& channel) {
-    const Lock lock(lock_);
-    return channel.counts;
+Network::Counts Network::counts(const Channel& channel) {
+    const Lock lock(crew_.of(channel).mutex());
+    Counts counts{channel.completed, channel.completed};
+    channel.unfinished.for_each([&](const Operation& operation) {
+        for (const Direction direction : {outward, inward}) counts.issued[direction] += operation.calls[direction];
+    });
+    return counts;
 }
 
-std::uint64_t Network::applied_batches() {
-    const Lock lock(lock_);
-    return applied_batches_;
-}
+std::uint64_t Network::applied() const { return load_word(&neighbourhood_.registry(neighbourhood_.my_seat).applied); }
 
 }  // namespace railshmem

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "launch/launcher.hpp"
-#include "network/card.hpp"
+#include "network/link/card.hpp"
 
 namespace railshmem {
 

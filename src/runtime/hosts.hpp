@@ -13,8 +13,9 @@ struct Host {
     std::vector<int> pes;
     bool shares_memory = true;
     std::uint64_t smallest_heap = 0;
+    std::uint64_t executable = 0;  // that all its PEs run, if they share memory; else 0
 
-    void fields(auto& visit) { visit(name, pes, shares_memory, smallest_heap); }
+    void fields(auto& visit) { visit(name, pes, shares_memory, smallest_heap, executable); }
 };
 
 struct Hosts {

@@ -72,9 +72,10 @@ void warn_of_bad_rails(const Directory& directory, int pes) {
 }  // namespace
 
 void leave_out_bad_rails(Network& network, Launcher& launcher, LauncherDirectory& directory, const Hosts& hosts,
-                         Seconds timeout) {
+                         Seconds timeout, const DescriptorBudget& descriptors) {
     const Probes probes = send_probes(network, directory, hosts, launcher.local_rank());
     const RailSet bad = probes.duplicates | silent_rails(network, probes.sent, timeout);
+    if (bad != 0) descriptors.check();
     if (static_cast<std::size_t>(std::popcount(bad)) == network.card().rails.size()) {
         std::vector<std::string> nics;
         for (const RailCard& rail : network.card().rails) nics.push_back(rail.nic);

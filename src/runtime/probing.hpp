@@ -3,6 +3,7 @@
 #pragma once
 
 #include "network/network.hpp"
+#include "runtime/descriptors.hpp"
 #include "runtime/directory.hpp"
 #include "runtime/hosts.hpp"
 
@@ -10,6 +11,6 @@ namespace railshmem {
 
 // Collective over the job. Throws Error if this PE has no rail left.
 void leave_out_bad_rails(Network& network, Launcher& launcher, LauncherDirectory& directory, const Hosts& hosts,
-                         Seconds timeout);
+                         Seconds timeout, const DescriptorBudget& descriptors);
 
 }  // namespace railshmem

@@ -2,29 +2,25 @@
 
 #include "collective/check.hpp"
 #include "memory/executable.hpp"
-#include "runtime/probing.hpp"
 #include "runtime/statistics.hpp"
 
 namespace railshmem {
-namespace {
-
-// Room for an allocation of 1 GiB and the odds and ends beside it.
-constexpr std::size_t default_pinned_heap = 1152 << 20;
-
-}  // namespace
 
 Runtime::Runtime(Launcher& launcher, Settings settings)
     : launcher_(launcher),
       settings_(std::move(settings)),
-      memory_(settings_.heap_size, launcher.local_pes().size()),
-      neighbours_(launcher, memory_, !settings_.disable_shared_memory),
-      directory_(launcher) {
+      memory_(settings_.heap_size, launcher.local_pes().size(), Neighbourhood::registry_size(launcher.pes())),
+      neighbours_(launcher, memory_, !settings_.disable_shared_memory) {
     patience = {launcher.local_pes().size() > neighbours_.cores(), settings_.stall_seconds};
     checks_collectives = settings_.check;
 
     const Host host{host_name(), launcher.local_pes(), neighbours_.are_mapped(), neighbours_.smallest_heap()};
     const bool is_one_island = host.shares_memory && static_cast<int>(host.pes.size()) == launcher.pes();
-    const Hosts hosts = is_one_island ? Hosts{{host}} : open_network(host);
+    if (!is_one_island) {
+        open_network_ = std::make_unique<OpenNetwork>(launcher, settings_, memory_, neighbours_, host);
+        network_ = &open_network_->network();
+    }
+    const Hosts hosts = is_one_island ? Hosts{{host}} : open_network_->hosts();
     memory_.limit_heap(hosts.smallest_heap());
     set_routes();
 
@@ -36,40 +32,15 @@ Runtime::Runtime(Launcher& launcher, Settings settings)
     teams_->world().group.sync();
 }
 
-Hosts Runtime::open_network(Host host) {
-    const auto local_pes = static_cast<int>(host.pes.size());
-    const Selection selection = select_nics(settings_, local_pes < launcher_.pes());
-    if (launcher_.local_rank() == 0)
-        for (const std::string& warning : selection.warnings) warn(warning);
-    if (!settings_.heap_size && Rail::pins_memory(selection.nics.front())) {
-        memory_.limit_heap(default_pinned_heap);
-        host.smallest_heap = std::min<std::size_t>(host.smallest_heap, default_pinned_heap);
-    }
-    network_ = std::make_unique<Network>(
-        settings_, selection, assign_nics(selection.nics, settings_.policy, launcher_.local_rank(), local_pes),
-        Network::Place{launcher_.pe(), launcher_.pes(), launcher_.local_rank()}, memory_.segments(), directory_);
-    directory_.publish_card(network_->card());
-    Hosts::publish(launcher_, host);
-    launcher_.exchange(Launcher::Scope::job);
-
-    Hosts hosts = Hosts::read(launcher_);
-    network_->connect_to_all();
-    progress_thread_ = std::make_unique<ProgressThread>(*network_);
-    if (hosts.all.size() > 1)
-        leave_out_bad_rails(*network_, launcher_, directory_, hosts, settings_.timeout_seconds);
-    else
-        network_->end_probes(0);
-    return hosts;
-}
-
 void Runtime::set_routes() {
     const auto pes = static_cast<unsigned>(launcher_.pes());
-    routes = {pes,           network_ && network_->has_one_actor() ? 0 : pes, memory_.segments(), {}, network_.get(),
-              launcher_.pe()};
+    routes = {pes, network_ && network_->has_one_actor() ? 0 : pes, memory_.segments(), {}, network_, launcher_.pe()};
     for (std::size_t segment = 0; segment < segment_count; ++segment)
         routes.bases[segment] = neighbours_.bases(segment);
-    for (Context* context : {&default_context, &note_context, &bulk_context})
-        *context = {network_ ? network_->open_channel(context == &note_context) : nullptr, {0, 1, launcher_.pes()}};
+    for (Context* context : {&default_context, &note_context, &bulk_context}) {
+        const auto purpose = context == &note_context ? Crew::Purpose::notes : Crew::Purpose::shared;
+        *context = {network_ ? network_->open_channel(purpose) : nullptr, {0, 1, launcher_.pes()}};
+    }
 }
 
 void Runtime::describe_self() const {
@@ -89,7 +60,7 @@ void Runtime::describe_self() const {
 
 bool Runtime::runs_same_executable(int pe) const {
     return is_mapped(pe) ? routes.bases[data_segment][pe] != nullptr
-                         : directory_.card(pe).executable == Executable::instance().identity;
+                         : open_network_->directory().card(pe).executable == Executable::instance().identity;
 }
 
 void Runtime::finish() {
@@ -107,7 +78,7 @@ void Runtime::finish() {
 
 Runtime::~Runtime() {
     job_exit_.reset();
-    progress_thread_.reset();
+    open_network_.reset();
     routes = {};
     default_context = note_context = bulk_context = {};
 }

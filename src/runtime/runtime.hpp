@@ -2,12 +2,10 @@
 #pragma once
 
 #include "collective/active_sets.hpp"
-#include "network/progress_thread.hpp"
 #include "node/neighbours.hpp"
-#include "runtime/directory.hpp"
 #include "runtime/heap.hpp"
-#include "runtime/hosts.hpp"
 #include "runtime/job_exit.hpp"
+#include "runtime/open_network.hpp"
 
 namespace railshmem {
 
@@ -32,7 +30,6 @@ public:
     [[nodiscard]] bool runs_same_executable(int pe) const;
 
 private:
-    Hosts open_network(Host host);
     void set_routes();
     void describe_self() const;
 
@@ -40,9 +37,8 @@ private:
     const Settings settings_;
     SymmetricMemory memory_;
     Neighbours neighbours_;
-    LauncherDirectory directory_;
-    std::unique_ptr<Network> network_;
-    std::unique_ptr<ProgressThread> progress_thread_;
+    std::unique_ptr<OpenNetwork> open_network_;
+    Network* network_ = nullptr;
     std::unique_ptr<Teams> teams_;
     std::unique_ptr<ActiveSets> active_sets_;
     std::unique_ptr<Heap> heap_;

@@ -1,8 +1,7 @@
-// The batch format, and the order of operations after a fence.
+// The format of records, and the batch server.
 #include <random>
 
-#include "network/batch.hpp"
-#include "network/ordering.hpp"
+#include "made_up_island.hpp"
 #include "unit.hpp"
 
 namespace {
@@ -12,22 +11,33 @@ using namespace railshmem;
 constexpr std::size_t memory_size = 256;
 using Memory = std::array<std::byte, memory_size>;
 
-struct Batch {
-    Batch() { writer.start(payload); }
+constexpr std::size_t heap_size = MadeUpIsland::heap_size;
 
-    [[nodiscard]] std::span<const std::byte> sent() const { return {payload.data(), writer.size()}; }
-    [[nodiscard]] bool is_accepted() const { return check_batch(sent(), segments).has_value(); }
+struct Batch {
+    static constexpr std::size_t seat = 1;
+
+    Batch() {
+        island.neighbourhood.my_seat = seat;
+        restart();
+    }
+
+    void restart() { writer.start(std::span(payload).first(1024)); }
+    bool is_accepted(std::size_t size) {
+        return BatchServer(island.neighbourhood).check({payload.data(), size}, is_relayed, order);
+    }
+    bool is_accepted() { return is_accepted(writer.size()); }
     void carry_out() {
-        ck_assert(check_batch(sent(), segments) == writer.reply_size());
+        ck_assert(is_accepted() && order.reply_size == writer.reply_size());
         std::vector<std::byte> reply(writer.reply_size());
-        apply_batch(sent(), segments, reply.data());
+        BatchServer(island.neighbourhood).apply(order, reply.data());
         writer.deliver(reply.data());
     }
 
-    alignas(8) Memory heap{};
-    alignas(8) std::array<std::byte, 1024> payload{};
-    Segments segments{Extent{heap.data(), heap.size()}};
+    MadeUpIsland island{3};
+    alignas(8) std::array<std::byte, 4096> payload{};
     BatchWriter writer{};
+    BatchServer::Order order{};
+    bool is_relayed = false;
 };
 
 Location at(std::size_t offset) { return Location::at(heap_segment, offset); }
@@ -44,21 +54,23 @@ START_TEST(random_records_act_as_they_would_one_by_one) {
             const std::size_t offset = random() % (memory_size - size + 1);
             if (const auto kind = random() % 3; kind == 0) {
                 for (std::size_t i = 0; i < size; ++i) model[offset + i] = static_cast<std::byte>(random() % 2);
-                batch.writer.put(at(offset), &model[offset], size);
+                batch.writer.put(0, at(offset), &model[offset], size);
             } else if (kind == 1) {
                 std::memcpy(&wanted.at(used), &model[offset], size);
-                batch.writer.get(&fetched.at(used), at(offset), size);
+                batch.writer.get(0, &fetched.at(used), at(offset), size);
             } else {
                 const Atomic atomic{static_cast<AtomicOp>(random() % 7), static_cast<std::uint8_t>(4 << random() % 2),
                                     random(), random() % 2};
                 const std::size_t word = offset / atomic.size * atomic.size;
                 const bool fetches = random() % 2;
                 apply_atomic(&model[word], atomic, fetches ? &wanted.at(used) : nullptr);
-                batch.writer.atomic(at(word), atomic, fetches ? &fetched.at(used) : nullptr);
+                batch.writer.atomic(0, at(word), atomic, fetches ? &fetched.at(used) : nullptr);
             }
         }
         batch.carry_out();
-        ck_assert_msg(batch.heap == model && fetched == wanted, "seed %u", seed);
+        ck_assert_msg(
+            std::memcmp(&batch.island.word(Batch::seat, 0), model.data(), memory_size) == 0 && fetched == wanted,
+            "seed %u", seed);
     }
 }
 
@@ -66,10 +78,10 @@ START_TEST(a_batch_fills_up_with_records_or_with_its_reply) {
     Batch batch;
     Memory sink{};
     int count = 0;
-    for (; batch.writer.has_room(BatchWriter::put_cost(8)); ++count) batch.writer.put(at(0), sink.data(), 8);
+    for (; batch.writer.has_room(BatchWriter::put_cost(8)); ++count) batch.writer.put(0, at(0), sink.data(), 8);
     ck_assert_int_eq(count, 1024 / 16);
-    batch.writer.start(batch.payload);
-    for (count = 0; batch.writer.has_room(BatchWriter::get_cost(256)); ++count) batch.writer.get(&sink, at(0), 256);
+    batch.restart();
+    for (count = 0; batch.writer.has_room(BatchWriter::get_cost(256)); ++count) batch.writer.get(0, &sink, at(0), 256);
     ck_assert_int_eq(count, 1024 / 256);
 }
 
@@ -77,69 +89,84 @@ START_TEST(one_bad_record_spoils_the_batch) {
     Memory local{};
     const auto is_accepted = [&](const auto& add) {
         Batch batch;
-        batch.writer.put(at(0), local.data(), 8);
+        batch.writer.put(0, at(0), local.data(), 8);
         add(batch.writer);
         return batch.is_accepted();
     };
-    ck_assert(is_accepted([&](BatchWriter& writer) { writer.put(at(memory_size - 3), local.data(), 3); }));
-    ck_assert(!is_accepted([&](BatchWriter& writer) { writer.put(at(memory_size - 3), local.data(), 4); }));
-    ck_assert(!is_accepted([&](BatchWriter& writer) { writer.get(local.data(), at(memory_size), 1); }));
-    ck_assert(!is_accepted([&](BatchWriter& writer) { writer.get(local.data(), Location::at(3, 0), 1); }));
-    ck_assert(!is_accepted([&](BatchWriter& writer) { writer.atomic(at(4), {AtomicOp::add, 8}, nullptr); }));
+    ck_assert(is_accepted([&](BatchWriter& writer) { writer.put(0, at(heap_size - 3), local.data(), 3); }));
+    ck_assert(!is_accepted([&](BatchWriter& writer) { writer.put(0, at(heap_size - 3), local.data(), 4); }));
+    ck_assert(!is_accepted([&](BatchWriter& writer) { writer.get(0, local.data(), at(heap_size), 1); }));
+    ck_assert(!is_accepted([&](BatchWriter& writer) { writer.get(0, local.data(), Location::at(3, 0), 1); }));
+    ck_assert(!is_accepted([&](BatchWriter& writer) { writer.atomic(0, at(4), {AtomicOp::add, 8}, nullptr); }));
     // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange)
-    ck_assert(!is_accepted([&](BatchWriter& writer) { writer.atomic(at(0), {AtomicOp{7}, 8}, nullptr); }));
+    ck_assert(!is_accepted([&](BatchWriter& writer) { writer.atomic(0, at(0), {AtomicOp{7}, 8}, nullptr); }));
 }
 
 START_TEST(a_batch_that_is_cut_short_is_refused) {
     Batch batch;
     const Memory source{};
-    batch.writer.put(at(0), source.data(), 20);
-    for (std::size_t size = 1; size < batch.writer.size(); ++size)
-        ck_assert(!check_batch(batch.sent().first(size), batch.segments));
+    batch.writer.put(0, at(0), source.data(), 20);
+    for (std::size_t size = 1; size < batch.writer.size(); ++size) ck_assert(!batch.is_accepted(size));
 }
 
-using Order = Ordering::Verdict;
-
-START_TEST(a_fence_is_free_behind_one_ordered_link) {
-    Ordering ordering;
-    ordering.sent(Form::write, 2);
-    ck_assert(ordering.admit(Form::write, true) == Order::anywhere);
-    ordering.fence();
-    ck_assert(ordering.admit(Form::write, true) == Order::follow);
-    ck_assert(ordering.admit(Form::batch, true) == Order::follow);
-    ck_assert_int_eq(ordering.link(), 2);
-    ck_assert(ordering.admit(Form::write, false) == Order::wait);
-    ck_assert(ordering.admit(Form::atomic, true) == Order::wait);
+START_TEST(a_long_record_is_whole_or_refused) {
+    Batch batch;
+    std::vector<std::byte> source(3000, std::byte{7});
+    std::vector<std::byte> fetched(3000);
+    batch.writer.start(batch.payload);
+    batch.writer.put(0, at(9), source.data(), source.size());
+    batch.writer.get(0, fetched.data(), at(9), fetched.size());
+    batch.carry_out();
+    ck_assert(fetched == source);
+    ck_assert(!batch.is_accepted(batch.writer.size() - 8));
 }
 
-START_TEST(a_fence_waits_for_all_of_several_links) {
-    Ordering ordering;
-    ordering.sent(Form::write, 0);
-    ordering.sent(Form::write, 1);
-    ordering.fence();
-    ordering.delivered(Form::write);
-    ck_assert(ordering.admit(Form::batch, true) == Order::wait);
-    ordering.delivered(Form::write);
-    ck_assert(ordering.admit(Form::batch, true) == Order::anywhere);
+START_TEST(a_gateway_applies_and_counts_for_each_neighbour) {
+    Batch batch;
+    batch.is_relayed = true;
+    for (const unsigned seat : {0U, 2U, 2U}) batch.writer.atomic(seat, at(8), {AtomicOp::add, 8, seat + 1}, nullptr);
+    batch.carry_out();
+    for (const auto& [seat, sum, count] : {std::array{0U, 1U, 1U}, {1U, 0U, 0U}, {2U, 6U, 2U}}) {
+        ck_assert_uint_eq(batch.island.word(seat, 8), sum);
+        ck_assert_uint_eq(batch.island.neighbourhood.registry(seat).applied, count);
+    }
+    batch.is_relayed = false;
+    ck_assert(!batch.is_accepted());
+    batch.is_relayed = true;
+    batch.writer.atomic(3, at(8), {AtomicOp::add, 8, 1}, nullptr);
+    ck_assert(!batch.is_accepted());
 }
 
-START_TEST(a_write_does_not_follow_a_batch_and_nothing_waits_for_a_read) {
-    Ordering ordering;
-    ordering.sent(Form::read, 1);
-    ordering.fence();
-    ck_assert(ordering.admit(Form::write, false) == Order::anywhere);
-    ordering.sent(Form::batch, 0);
-    ordering.fence();
-    ordering.delivered(Form::read);
-    ck_assert(ordering.admit(Form::write, true) == Order::wait);
+START_TEST(reading_again_changes_nothing) {
+    Batch batch;
+    std::uint64_t word = 5;
+    batch.writer.put(0, at(0), &word, 8);
+    batch.writer.atomic(0, at(8), {AtomicOp::add, 8, 1}, nullptr);
+    batch.writer.get(0, &word, at(8), 8);
+    batch.carry_out();
+    batch.island.word(Batch::seat, 0) = 6;
+    word = 0;
+    BatchServer(batch.island.neighbourhood).read_again(batch.order, reinterpret_cast<std::byte*>(&word));
+    ck_assert_uint_eq(word, 1);
+    ck_assert_uint_eq(batch.island.word(Batch::seat, 0), 6);
+}
+
+START_TEST(a_ledger_lets_one_gateway_apply_a_batch) {
+    Ledger ledger{};
+    ck_assert(ledger.claim(3));
+    ck_assert(!ledger.claim(3) && ledger.entry(3) == Ledger::Entry::claimed);
+    ledger.enter(3);
+    ck_assert(!ledger.claim(3) && ledger.entry(3) == Ledger::Entry::applied);
+    ck_assert(ledger.entry(2) == Ledger::Entry::fresh && ledger.claim(3 + credits));
+    ck_assert(!ledger.claim(3) && ledger.entry(3) == Ledger::Entry::applied);
 }
 
 }  // namespace
 
 int main() {
-    return run_tests(
-        "batches",
-        {random_records_act_as_they_would_one_by_one, a_batch_fills_up_with_records_or_with_its_reply,
-         one_bad_record_spoils_the_batch, a_batch_that_is_cut_short_is_refused, a_fence_is_free_behind_one_ordered_link,
-         a_fence_waits_for_all_of_several_links, a_write_does_not_follow_a_batch_and_nothing_waits_for_a_read});
+    return run_tests("batches",
+                     {random_records_act_as_they_would_one_by_one, a_batch_fills_up_with_records_or_with_its_reply,
+                      one_bad_record_spoils_the_batch, a_batch_that_is_cut_short_is_refused,
+                      a_long_record_is_whole_or_refused, a_gateway_applies_and_counts_for_each_neighbour,
+                      reading_again_changes_nothing, a_ledger_lets_one_gateway_apply_a_batch});
 }

@@ -4,7 +4,7 @@
 #include <initializer_list>
 
 #include "base/text.hpp"
-#include "network/card.hpp"
+#include "network/link/card.hpp"
 
 // One rail for each subnet, with the address 10.0.SUBNET.HOST/24. A negative subnet gives a rail with no IP address.
 inline std::vector<railshmem::RailCard> rails_on(std::initializer_list<int> subnets, int host) {

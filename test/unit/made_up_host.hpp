@@ -7,6 +7,7 @@
 #include <deque>
 
 #include "base/text.hpp"
+#include "fabric/listing.hpp"
 #include "fabric/selection.hpp"
 
 namespace railshmem {

@@ -1,5 +1,5 @@
 // Which rail talks to which.
-#include "network/pairing.hpp"
+#include "network/link/pairing.hpp"
 
 #include "made_up_cards.hpp"
 #include "unit.hpp"

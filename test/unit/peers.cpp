@@ -1,10 +1,12 @@
 // The tables of peers.
-#include "network/peers.hpp"
+#include "network/link/peers.hpp"
 
 #include <malloc.h>
 
+#include <numeric>
+
 #include "made_up_cards.hpp"
-#include "network/operation.hpp"
+#include "network/stream/operation.hpp"
 #include "unit.hpp"
 
 namespace {
@@ -12,7 +14,7 @@ namespace {
 using namespace railshmem;
 
 // Every PE is on a host of its own, with four rails.
-struct Job : Directory {
+struct Cluster : Directory {
     [[nodiscard]] Card card(int pe) const override {
         ++reads;
         Card card{concat("host", pe), "tcp", 1000U + pe, 0, false, rails_on({0, 1, 2, 3}, pe == 0 ? 1 : 2)};
@@ -26,12 +28,13 @@ struct Job : Directory {
             ++inserts;
             return 4 * std::stoul(endpoint) + rail;
         };
-        return {0, pes, mine, *this, insert, false};
+        known.pes = pes;
+        return {known, false, insert};
     }
 
     mutable int reads = 0;
     int inserts = 0;
-    Card mine = Job::card(0);
+    Job known{0, 0, *this, Cluster::card(0)};
 };
 
 std::size_t allocated() {
@@ -40,23 +43,22 @@ std::size_t allocated() {
 }
 
 START_TEST(a_card_is_read_once_and_only_when_needed) {
-    Job job;
+    Cluster job;
     Peers peers = job.peers(1000);
     job.reads = 0;
     ck_assert_int_eq(peers.target(7).token, 1007);
-    ck_assert_int_eq(peers.target(7).paths, 4);
+    ck_assert_int_eq(peers.target(7).path_count, 4);
     ck_assert_int_eq(job.reads, 1);
     ck_assert_int_eq(job.inserts, 4);
 }
 
 START_TEST(a_link_that_only_answers_is_no_path) {
-    Job job;
+    Cluster job;
     Peers peers = job.peers(2);
-    ck_assert_int_eq(peers.link(1, {2, 3}).second.address, 4 + 2);
+    ck_assert_int_eq(peers.link(1, 0, {2, 3}).address, 4 + 2);
     const Peer& peer = peers.target(1);
     ck_assert_int_eq(peer.links.size(), 5);
-    for (std::size_t path = 0; path < peer.paths; ++path)
-        ck_assert_int_eq(peer.links[path].rails.local, peer.links[path].rails.remote);
+    for (const Link* path : peer.paths()) ck_assert_int_eq(path->rails.local, path->rails.remote);
 }
 
 START_TEST(an_address_on_two_hosts_is_noticed) {
@@ -67,19 +69,47 @@ START_TEST(an_address_on_two_hosts_is_noticed) {
     ck_assert_int_eq(duplicate_addresses(ours, theirs), 0);
 }
 
+START_TEST(a_spare_worker_is_answered_at_the_endpoint_that_it_named) {
+    Cluster job;
+    Peers peers = job.peers(2);
+    ck_assert_int_eq(peers.link(1, 5, {2, 2}, "77").address, 4 * 77 + 2);
+    ck_assert_int_eq(peers.link(1, 5, {2, 2}).address, 4 * 77 + 2);
+    ck_assert_int_eq(peers.link(1, 0, {2, 2}).address, 4 + 2);
+}
+
+START_TEST(a_large_host_is_several_islands_and_gateways_change_ever_less_often) {
+    Cluster job;
+    std::vector<int> host(100);
+    std::iota(host.begin(), host.end(), 1);
+    Islands& islands = job.known.islands = Islands(101, 5);
+    islands.add(host);
+    ck_assert(islands.seat_of(0).island == 0 && islands.seat_of(64).island == 1 && islands.seat_of(66).index == 1);
+    Peers peers = job.peers(101);
+    const Hop hop{islands.seat_of(100).island, true};
+    ck_assert_int_eq(peers.target(hop).pe, 70);
+    int changes = 0;
+    for (int tenth = 100; tenth < 200; ++tenth) changes += peers.change_gateway(hop.number, tenth / 10.0);
+    ck_assert_int_eq(changes, 5);
+    ck_assert_int_eq(peers.target(hop).pe, 75);
+}
+
 START_TEST(a_hundred_thousand_peers_take_under_64_mib) {
     constexpr int pes = 100'000;
-    Job job;
+    Cluster job;
     const std::size_t before = allocated();
     Peers peers = job.peers(pes);
-    const std::array<Channel, 3> channels{{{pes, false}, {pes, false}, {pes, true}}};
-    for (int pe = 1; pe < pes; ++pe) ck_assert_int_eq(peers.target(pe).links.at(3).address, 4 * pe + 3);
+    const Islands islands(pes);
+    const std::array<Channel, 3> channels{{{islands, 0, false}, {islands, 0, false}, {islands, 0, true}}};
+    for (int pe = 1; pe < pes; ++pe) ck_assert_int_eq(peers.target(pe).links.at(3)->address, 4 * pe + 3);
     ck_assert_uint_lt(allocated() - before, 64 << 20);
 }
 
 }  // namespace
 
 int main() {
-    return run_tests("peers", {a_card_is_read_once_and_only_when_needed, a_link_that_only_answers_is_no_path,
-                               an_address_on_two_hosts_is_noticed, a_hundred_thousand_peers_take_under_64_mib});
+    return run_tests("peers",
+                     {a_card_is_read_once_and_only_when_needed, a_link_that_only_answers_is_no_path,
+                      an_address_on_two_hosts_is_noticed, a_spare_worker_is_answered_at_the_endpoint_that_it_named,
+                      a_large_host_is_several_islands_and_gateways_change_ever_less_often,
+                      a_hundred_thousand_peers_take_under_64_mib});
 }

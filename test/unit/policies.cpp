@@ -1,9 +1,9 @@
-// The policies and striping, on simulated rails.
+// The policies, windows and striping, on simulated links.
 #include <map>
 #include <numeric>
 
-#include "network/balancer.hpp"
-#include "network/striping.hpp"
+#include "network/link/balancer.hpp"
+#include "network/native/striping.hpp"
 #include "unit.hpp"
 
 namespace {
@@ -11,39 +11,49 @@ namespace {
 using namespace railshmem;
 
 constexpr std::size_t stripe = 128 << 10;
-constexpr std::size_t window = 2 << 20;
 
-std::vector<Link> paths(std::size_t count) {
-    std::vector<Link> links(count);
-    for (std::size_t i = 0; i < count; ++i) links[i].rails.local = static_cast<std::uint8_t>(i);
-    return links;
+struct Paths : Peer {
+    explicit Paths(std::size_t count) : own(count) {
+        for (Link& link : own) {
+            link.peer = this;
+            link.rails.local = path_count++;
+            links.push_back(&link);
+        }
+    }
+    Paths(const Paths&) = delete;
+
+    std::vector<Link> own;
+};
+
+std::size_t deal(Balancer& balancer, const Paths& peer, Load load, Seconds time = 0) {
+    Link& path = balancer.choose(peer, load, time);
+    balancer.chosen(path, load, time);
+    return path.rails.local;
 }
 
-std::size_t deal(Balancer& balancer, std::vector<Link>& links, Load load, Seconds time = 0) {
-    const std::size_t path = balancer.choose(links, load, time);
-    balancer.chosen(links.at(path), load);
-    return path;
-}
-
-// Rails that carry one stripe after another, each at its own number of bytes a second.
+// Links that carry one stripe after another, each at its own number of bytes a second.
 struct Simulation {
     // Sends as the windows allow, waits for all of it, and returns the bytes a second.
     double transfer(std::size_t stripes) {
         const Seconds start = time;
         const Load load{stripe, outward};
         std::vector<Seconds> free_at(rates.size());
-        std::multimap<Seconds, std::size_t> arrivals;
+        std::multimap<Seconds, std::pair<Piece, std::size_t>> arrivals;
         for (std::size_t left = stripes; left > 0 || !arrivals.empty();) {
-            if (const std::size_t rail = balancer.choose(links, load, time);
-                left > 0 && balancer.has_room(rail, load)) {
-                balancer.chosen(links[rail], load);
-                balancer.sent(rail, load, time);
-                arrivals.emplace(free_at[rail] = std::max(free_at[rail], time) + stripe / rates[rail], rail);
+            if (Link& link = balancer.choose(peer, load, time);
+                left > 0 && link.flow(outward).window.has_room(stripe)) {
+                const std::size_t rail = link.rails.local;
+                balancer.chosen(link, load, time);
+                free_at[rail] = std::max(free_at[rail], time) + stripe / rates[rail];
+                arrivals.emplace(free_at[rail] + round_trip,
+                                 std::pair(link.sent(load, time, true), link.flow(outward).window.sent(stripe)));
                 --left;
                 continue;
             }
             const auto arrival = arrivals.extract(arrivals.begin());
-            balancer.delivered(arrival.mapped(), load, time = arrival.key());
+            const auto& [piece, ahead] = arrival.mapped();
+            piece.link->delivered(piece, time = arrival.key());
+            piece.link->flow(outward).window.delivered(stripe, ahead, time - piece.sent);
         }
         return static_cast<double>(stripes * stripe) / (time - start);
     }
@@ -56,28 +66,29 @@ struct Simulation {
 
     Policy policy;
     std::vector<double> rates;
-    Balancer balancer{policy, rates.size(), window, 0, 1};
-    std::vector<Link> links = paths(rates.size());
+    Seconds round_trip = 0;
+    Balancer balancer{policy, 0, 1};
+    Paths peer{rates.size()};
     Seconds time = 1;
 };
 
 START_TEST(single_keeps_to_one_path) {
-    Balancer balancer(Policy::single, 4, window, 3, 1);
-    auto links = paths(4);
+    Balancer balancer(Policy::single, 3, 1);
+    const Paths links(4);
     for (int i = 0; i < 10; ++i) ck_assert_int_eq(deal(balancer, links, {stripe}), 0);
 }
 
 START_TEST(round_robin_starts_at_the_local_rank) {
     for (unsigned rank = 0; rank < 6; ++rank) {
-        Balancer balancer(Policy::round_robin, 4, window, rank, 1);
-        auto links = paths(4);
+        Balancer balancer(Policy::round_robin, rank, 1);
+        const Paths links(4);
         for (unsigned turn = 0; turn < 9; ++turn) ck_assert_int_eq(deal(balancer, links, {8}), (rank + turn) % 4);
     }
 }
 
 START_TEST(round_robin_is_even_whatever_the_pattern_of_sizes_and_targets) {
-    Balancer balancer(Policy::round_robin, 2, window, 0, 1);
-    std::array peers{paths(2), paths(2)};
+    Balancer balancer(Policy::round_robin, 0, 1);
+    const std::array<Paths, 2> peers{Paths(2), Paths(2)};
     std::array<std::array<long, 2>, 2> bytes{};
     for (std::size_t i = 0; i < 4000; ++i) {
         const std::size_t size = i / 2 % 2 ? 8 : stripe;
@@ -88,9 +99,9 @@ START_TEST(round_robin_is_even_whatever_the_pattern_of_sizes_and_targets) {
 
 START_TEST(random_is_even_and_follows_its_seed) {
     for (std::size_t count = 2; count <= 7; ++count) {
-        Balancer one(Policy::random, count, window, 0, 1);
-        Balancer other(Policy::random, count, window, 0, 2);
-        auto links = paths(count);
+        Balancer one(Policy::random, 0, 1);
+        Balancer other(Policy::random, 0, 2);
+        const Paths links(count);
         std::vector<int> picks(count);
         int differences = 0;
         for (std::size_t i = 0; i < 10'000 * count; ++i) {
@@ -119,31 +130,37 @@ START_TEST(adaptive_follows_a_rail_that_slows_down_and_recovers) {
 }
 
 START_TEST(adaptive_sends_lone_small_operations_on_the_quickest_rail) {
-    Balancer balancer(Policy::adaptive, 3, window, 0, 1);
-    auto links = paths(3);
+    Balancer balancer(Policy::adaptive, 0, 1);
+    const Paths links(3);
     Seconds time = 1;
     for (const std::size_t quickest : {2U, 0U}) {
         int hits = 0;
         for (int i = 0; i < 20'000; ++i) {
             const std::size_t rail = deal(balancer, links, {8}, time);
             const Seconds trip = rail == quickest ? 20e-6 : 200e-6;
-            balancer.sent(rail, {8}, time);
-            balancer.answered(rail, trip, time += trip);
+            const Piece piece = links.links[rail]->sent({8}, time, true);
+            piece.link->delivered(piece, time += trip);
             hits += i >= 10'000 && rail == quickest;
         }
         ck_assert_int_gt(hits, 9900);
     }
 }
 
-START_TEST(a_window_limits_one_direction_of_one_rail) {
-    Balancer balancer(Policy::round_robin, 2, window, 0, 1);
-    balancer.sent(0, {window, outward}, 0);
-    ck_assert(!balancer.has_room(0, {stripe, outward}));
-    ck_assert(balancer.has_room(0, {8, outward}));
-    ck_assert(balancer.has_room(0, {stripe, inward}));
-    ck_assert(balancer.has_room(1, {stripe, outward}));
-    balancer.delivered(0, {stripe, outward}, 1);
-    ck_assert(balancer.has_room(0, {stripe, outward}));
+START_TEST(a_few_small_operations_keep_to_one_path) {
+    Balancer balancer(Policy::adaptive, 2, 1);
+    const Paths links(4);
+    for (int second = 1; second < 30; ++second) ck_assert_int_eq(deal(balancer, links, {8}, second), 2);
+}
+
+START_TEST(a_window_grows_to_fill_a_long_link_and_shrinks_with_its_rate) {
+    Simulation link{Policy::single, {12.5e9}, 1e-3};
+    const Window& window = link.peer.own[0].flow(outward).window;
+    ck_assert_double_ge(link.transfer(20'000), 0.95 * 12.5e9);
+    ck_assert_uint_lt(window.size(), 3 * 12'500'000);
+    link.rates[0] = 1e8;
+    ck_assert_double_ge(link.transfer(2000), 0.95 * 1e8);
+    ck_assert_uint_lt(window.size(), 2 * Window::smallest);
+    ck_assert_uint_eq(link.peer.own[0].flow(inward).window.size(), Window::smallest);
 }
 
 START_TEST(stripes_cover_a_transfer_with_no_sliver) {
@@ -164,9 +181,9 @@ START_TEST(stripes_cover_a_transfer_with_no_sliver) {
 }
 
 START_TEST(no_stripe_exceeds_what_the_provider_takes) {
-    ck_assert_uint_eq(stripe_limit(stripe, 4, SIZE_MAX), stripe);
-    ck_assert_uint_gt(stripe_limit(stripe, 1, SIZE_MAX), stripe);
-    ck_assert_uint_eq(stripe_limit(stripe, 1, 8192), 8192);
+    ck_assert_uint_eq(stripe_limit(stripe, 4, 4 << 20, SIZE_MAX), stripe);
+    ck_assert_uint_gt(stripe_limit(stripe, 1, 4 << 20, SIZE_MAX), stripe);
+    ck_assert_uint_eq(stripe_limit(stripe, 1, 4 << 20, 8192), 8192);
 }
 
 }  // namespace
@@ -177,6 +194,7 @@ int main() {
         {single_keeps_to_one_path, round_robin_starts_at_the_local_rank,
          round_robin_is_even_whatever_the_pattern_of_sizes_and_targets, random_is_even_and_follows_its_seed,
          adaptive_fills_uneven_rails_where_round_robin_cannot, adaptive_follows_a_rail_that_slows_down_and_recovers,
-         adaptive_sends_lone_small_operations_on_the_quickest_rail, a_window_limits_one_direction_of_one_rail,
-         stripes_cover_a_transfer_with_no_sliver, no_stripe_exceeds_what_the_provider_takes});
+         adaptive_sends_lone_small_operations_on_the_quickest_rail, a_few_small_operations_keep_to_one_path,
+         a_window_grows_to_fill_a_long_link_and_shrinks_with_its_rate, stripes_cover_a_transfer_with_no_sliver,
+         no_stripe_exceeds_what_the_provider_takes});
 }

@@ -1,0 +1,67 @@
+// The libfabric objects of one rail: its domain, endpoint, completion queue, put and get counters, and registrations.
+#pragma once
+
+#include <rdma/fi_domain.h>
+#include <rdma/fi_endpoint.h>
+
+#include <vector>
+
+#include "fabric/rail.hpp"
+
+namespace railshmem {
+
+// Whatever opens, registers or inserts throws Error.
+class Endpoint {
+public:
+    Endpoint(const Nic& nic, const Provider& provider, std::size_t queue_depth);
+
+    [[nodiscard]] const fi_info& info() const { return *info_; }
+    [[nodiscard]] fid_domain* domain() const { return domain_.get(); }
+    [[nodiscard]] fid_ep* get() const { return endpoint_.get(); }
+    [[nodiscard]] fid_cq* queue() const { return queue_.get(); }
+    [[nodiscard]] fid_cntr* put_counter() const { return put_counter_.get(); }
+    [[nodiscard]] fid_cntr* get_counter() const { return get_counter_.get(); }
+
+    [[nodiscard]] std::string name() const;
+    FabricAddress insert(const std::string& name);
+
+    fid_mr* register_memory(std::span<std::byte> memory, std::uint64_t access);
+    // The descriptor of the registration that holds the bytes, or null.
+    [[nodiscard]] void* descriptor_of(const void* data, std::size_t size) const;
+
+    [[nodiscard]] int wakeup_descriptor() const { return wakeup_descriptor_; }
+    bool may_sleep();
+
+private:
+    struct Close {
+        void operator()(auto* object) const { fi_close(&object->fid); }
+    };
+    template <class T>
+    using Handle = std::unique_ptr<T, Close>;
+
+    struct Region {
+        std::span<std::byte> memory;
+        Handle<fid_mr> handle;
+    };
+
+    void check(long status, const char* call) const;
+    template <class T, class Open>
+    Handle<T> open(const char* call, Open function) const;
+    Handle<fid_cq> open_queue(std::size_t depth, bool with_descriptor);
+
+    const Provider* provider_;
+    Info info_;
+    // Declared in the order of opening, and so closed in the order that providers demand.
+    Handle<fid_fabric> fabric_;
+    Handle<fid_domain> domain_;
+    Handle<fid_av> addresses_;
+    Handle<fid_cq> queue_;
+    Handle<fid_cq> spare_queue_;
+    Handle<fid_cntr> put_counter_;
+    Handle<fid_cntr> get_counter_;
+    Handle<fid_ep> endpoint_;
+    std::vector<Region> regions_;
+    int wakeup_descriptor_ = -1;
+};
+
+}  // namespace railshmem

@@ -1,0 +1,52 @@
+// Exactly-once delivery of batches. This class only hands each message to the part that it concerns.
+#pragma once
+
+#include "network/batch/greeter.hpp"
+#include "network/batch/responder.hpp"
+#include "network/batch/sender.hpp"
+
+namespace railshmem {
+
+class Messenger {
+public:
+    Messenger(const Job& job, unsigned worker, Ports& ports, Peers& peers, const Neighbourhood& neighbourhood,
+              Pool<MessageBuffer>& buffers, std::size_t replies)
+        : job_(job),
+          peers_(peers),
+          courier_(ports, job.me, worker),
+          sender_(job, ports, courier_, buffers),
+          responder_(job, ports, courier_, neighbourhood, replies),
+          greeter_(ports, courier_) {}
+
+    Sender& sender() { return sender_; }
+    Greeter& greeter() { return greeter_; }
+    [[nodiscard]] std::uint64_t served() const { return responder_.served(); }
+
+    void receive(std::uint8_t rail, const MessageBuffer& message, std::size_t size, Seconds time);
+
+    // The provider is done with a message.
+    void sent(const Flight& flight) {
+        flight.cargo == Flight::Cargo::batch ? sender_.sent(flight) : responder_.sent(flight);
+    }
+
+    void answer(Urgency at_least) {
+        responder_.send_replies();
+        greeter_.send();
+        courier_.send_receipts(at_least);
+    }
+
+    [[nodiscard]] bool has_unsent() const {
+        return courier_.owes_any() || sender_.has_unsent() || responder_.has_unsent() || greeter_.has_unsent();
+    }
+
+private:
+    const Job& job_;
+    Peers& peers_;
+    Courier courier_;
+    Sender sender_;
+    Responder responder_;
+    Greeter greeter_;
+    bool warned_of_stranger_ = false;
+};
+
+}  // namespace railshmem

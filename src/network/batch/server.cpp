@@ -1,0 +1,137 @@
+#include "network/batch/server.hpp"
+
+#include "network/link/peers.hpp"
+
+namespace railshmem {
+namespace {
+
+std::uint64_t word_at(const std::byte* bytes) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, bytes, sizeof word);
+    return word;
+}
+
+// The first word of a record.
+struct Opening {
+    explicit Opening(std::uint64_t word)
+        : kind(word >> (Location::width + record::detail_bits + record::seat_bits)),
+          seat(word >> (Location::width + record::detail_bits) & ((1U << record::seat_bits) - 1)),
+          detail(word >> Location::width & ((1U << record::detail_bits) - 1)),
+          location{word & ((1ULL << Location::width) - 1)} {}
+
+    [[nodiscard]] AtomicOp op() const { return static_cast<AtomicOp>(detail & record::op_mask); }
+    [[nodiscard]] std::uint8_t word_size() const { return detail & record::wide ? 8 : 4; }
+    [[nodiscard]] bool fetches() const { return detail & record::fetches; }
+    [[nodiscard]] std::size_t operands_size() const { return op() == AtomicOp::compare_swap ? 16 : 8; }
+
+    std::uint64_t kind;
+    std::size_t seat;
+    std::size_t detail;
+    Location location;
+};
+
+}  // namespace
+
+static_assert(Islands::width == 1U << record::seat_bits);
+
+std::size_t Neighbourhood::registry_size(int pes) {
+    return sizeof(Registry) + static_cast<std::size_t>(pes) * max_workers * sizeof(Ledger);
+}
+
+bool BatchServer::check(std::span<const std::byte> records, bool is_relayed, Order& order) const {
+    if (records.size() % 8 != 0) return false;
+    const std::size_t seats = is_relayed ? neighbourhood_.members.size() : 1;
+    const std::size_t first_seat = is_relayed ? 0 : neighbourhood_.my_seat;
+    const Neighbourhood::Bases* members = &neighbourhood_.members[first_seat];
+    const auto sizes = neighbourhood_.sizes;
+    std::fill_n(order.operations.begin(), seats, 0);
+    std::size_t reply_size = 0;
+    bool fetches_atomically = false;
+    std::size_t at = 0;
+    while (at < records.size()) {
+        const Opening opening(word_at(&records[at]));
+        std::size_t touched = opening.detail;
+        at += 8;
+        if (opening.kind == record::atomic) {
+            touched = opening.word_size();
+            if (opening.op() > AtomicOp::compare_swap || (opening.location.offset() & (touched - 1)) != 0) return false;
+            at += opening.operands_size();
+            if (opening.fetches()) {
+                reply_size += touched;
+                fetches_atomically = true;
+            }
+        } else {
+            if (touched == 0) [[unlikely]] {
+                if (at == records.size()) return false;
+                touched = word_at(&records[at]);
+                at += 8;
+                if (touched > MessageBuffer::size) return false;
+            }
+            if (opening.kind == record::put)
+                at += record::padded(touched);
+            else if (opening.kind == record::get)
+                reply_size += touched;
+            else
+                return false;
+        }
+        const std::size_t segment = opening.location.segment();
+        const std::size_t offset = opening.location.offset();
+        if (opening.seat >= seats || segment >= segment_count || offset + touched > sizes[segment]) return false;
+        order.operations[opening.seat] += segment != scratch_segment;
+        // An atomic instruction waits for its cache line alone. Asked for here, the lines come many at a time.
+        if (opening.kind == record::atomic) __builtin_prefetch(members[opening.seat][segment] + offset, 1, 2);
+    }
+    order.records = records;
+    order.first_seat = first_seat;
+    order.seats = seats;
+    order.reply_size = reply_size;
+    order.fetches_atomically = fetches_atomically;
+    // Another gateway could not repeat the reply.
+    return at == records.size() && reply_size <= sizeof MessageBuffer::payload && !(is_relayed && fetches_atomically);
+}
+
+template <bool writes>
+void BatchServer::carry_out(const Order& order, std::byte* reply) const {
+    const Neighbourhood::Bases* members = &neighbourhood_.members[order.first_seat];
+    const std::byte* const end = order.records.data() + order.records.size();
+    for (const std::byte* cursor = order.records.data(); cursor != end;) {
+        const Opening opening(word_at(cursor));
+        std::byte* target = members[opening.seat][opening.location.segment()] + opening.location.offset();
+        cursor += 8;
+        if (opening.kind == record::atomic) {
+            const std::size_t operands = opening.operands_size();
+            if (writes)
+                apply_atomic(target,
+                             {opening.op(), opening.word_size(), word_at(cursor), word_at(cursor + operands - 8)},
+                             opening.fetches() ? reply : nullptr);
+            cursor += operands;
+            if (opening.fetches()) reply += opening.word_size();
+            continue;
+        }
+        std::size_t size = opening.detail;
+        if (size == 0) [[unlikely]] {
+            size = word_at(cursor);
+            cursor += 8;
+        }
+        if (opening.kind == record::put) {
+            if (writes) copy_bytes(target, cursor, size);
+            cursor += record::padded(size);
+        } else {
+            copy_bytes(reply, target, size);
+            reply += size;
+        }
+    }
+}
+
+// Counted first, so that a PE which sees the effect of an operation also finds it counted.
+void BatchServer::apply(const Order& order, std::byte* reply) const {
+    for (std::size_t seat = 0; seat < order.seats; ++seat)
+        if (const std::uint64_t count = order.operations[seat]; count > 0)
+            apply_atomic<std::uint64_t>(&neighbourhood_.registry(order.first_seat + seat).applied, AtomicOp::add, false,
+                                        count, 0);
+    carry_out<true>(order, reply);
+}
+
+void BatchServer::read_again(const Order& order, std::byte* reply) const { carry_out<false>(order, reply); }
+
+}  // namespace railshmem

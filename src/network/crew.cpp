@@ -1,0 +1,73 @@
+#include "network/crew.hpp"
+
+namespace railshmem {
+
+Crew::Crew(const Job& job, const Setup& setup, const Neighbourhood& neighbourhood, const Failures& failures)
+    : job_(job),
+      setup_(setup),
+      neighbourhood_(neighbourhood),
+      failures_(failures),
+      limit_(std::min(1 + setup.spare_workers, max_workers)) {
+    add_worker();
+}
+
+void Crew::add_worker() {
+    const std::size_t number = size();
+    auto worker =
+        std::make_unique<Worker>(static_cast<unsigned>(number), job_, setup_, neighbourhood_, failures_, alarm_);
+    worker->ports().retire(retired_);
+    // Nobody addresses a spare worker's memory, but it sends from there.
+    for (std::size_t segment = 0; segment < registered_segments && number > 0; ++segment)
+        worker->ports().register_local({setup_.segments[segment].base, setup_.segments[segment].size});
+    workers_[number] = std::move(worker);
+    size_.store(number + 1, std::memory_order_release);
+}
+
+void Crew::retire(RailSet rails) {
+    const std::lock_guard guard(mutex_);
+    retired_ = rails;
+    for (std::size_t number = 0; number < size(); ++number) {
+        const Worker::Lock lock(workers_[number]->mutex());
+        workers_[number]->ports().retire(rails);
+    }
+}
+
+// Contexts share the spare workers once there can be no more.
+unsigned Crew::find_spare() {
+    const auto least_used = [&] {
+        const auto first = channel_counts_.begin();
+        return size() == 1 ? 0U : static_cast<unsigned>(std::min_element(first + 1, first + size()) - first);
+    };
+    if (size() < limit_ && (size() == 1 || channel_counts_[least_used()] > 0)) {
+        try {
+            add_worker();
+        } catch (const Error& error) {
+            limit_ = size();
+            warn("further private contexts will share endpoints, which is slower: ", error.what());
+        }
+    }
+    return least_used();
+}
+
+Channel& Crew::open_channel(Purpose purpose) {
+    const std::lock_guard guard(mutex_);
+    const unsigned number = purpose == Purpose::exclusive ? find_spare() : 0;
+    Channel& channel = channels_.emplace_back(job_.islands, number, purpose == Purpose::notes);
+    ++channel_counts_[number];
+    return channel;
+}
+
+void Crew::close_channel(const Channel& channel) {
+    const std::lock_guard guard(mutex_);
+    --channel_counts_[channel.worker];
+    channels_.remove_if([&](const Channel& other) { return &other == &channel; });
+}
+
+std::vector<Channel*> Crew::channels() {
+    const std::lock_guard guard(mutex_);
+    std::vector<Channel*> all;
+    for (Channel& channel : channels_) all.push_back(&channel);
+    return all;
+}
+
+}  // namespace railshmem

@@ -1,0 +1,61 @@
+#include "network/dispatcher.hpp"
+
+namespace railshmem {
+
+void Dispatcher::advance(Stream& stream) {
+    bool has_sent = false;
+    while (Operation* operation = streams_.next(stream)) {
+        const std::optional<Start> start = send_piece(stream, *operation);
+        if (!start) return;
+        // One that has had its turn lines up again, so that it is set aside behind those that have not.
+        if (start != Start::started)
+            return has_sent && streams_.has_ready() ? streams_.wake(stream) : streams_.set_aside(stream, *start);
+        has_sent = true;
+        if (operation->form == Form::batch || operation->unsent == 0) streams_.sent_in_full(*operation);
+    }
+}
+
+Urgency Dispatcher::urgency_of(const Stream& stream, const Link& link, Load load, Seconds time) const {
+    if (!load.is_small() || stream.operations > 4 || streams_.is_short_of_buffers() ||
+        balancer_.wants_timing(link, time))
+        return Urgency::now;
+    if (stream.channel->carries_notes) return Urgency::lazy;
+    return quiet_expected_ ? Urgency::now : Urgency::soon;
+}
+
+// Returns nothing if a fence holds the piece back.
+std::optional<Start> Dispatcher::send_piece(Stream& stream, Operation& operation) {
+    using Verdict = Ordering::Verdict;
+    const bool is_batch = operation.form == Form::batch;
+    const Verdict verdict = stream.ordering.admit(operation.form, links_keep_order_);
+    if (verdict == Verdict::wait) return {};
+    const Peer& peer = peers_.target(stream.hop);
+    const Load load = is_batch ? operation.load() : engine_.next_load(operation);
+    // A transfer of several stripes does better to wait one round trip, and then have all rails.
+    if (verdict == Verdict::follow && !is_batch && peer.path_count > 1 && operation.unsent > load.size) return {};
+
+    const Seconds time = now();
+    const bool is_chosen = verdict == Verdict::anywhere && (!peer.home || operation.form != Form::atomic);
+    Link* const in_order = is_chosen                    ? &balancer_.choose(peer, load, time)
+                           : verdict == Verdict::follow ? stream.ordering.link()
+                                                        : peer.home;
+    // If the gateway has changed, what we follow was sent again on the first path to the new one.
+    Link& link = in_order->peer == &peer ? *in_order : *peer.links.front();
+    stream.last_tried = &link;
+    if (!messenger_.greeter().is_known(link)) return Start::refused;
+
+    Start start{};
+    if (is_batch) {
+        operation.after = links_keep_order_ ? stream.ordering.predecessor(in_order) : 0;
+        start = messenger_.sender().send(operation, link, urgency_of(stream, link, load, time), time);
+    } else {
+        start = engine_.start(operation, link, time);
+    }
+    if (start != Start::started) return start;
+    if (is_chosen) balancer_.chosen(link, load, time);
+    stream.ordering.sent(operation.form, in_order, operation.number);
+    if (is_batch) stream.channel->aggregator.note_sent(now());
+    return start;
+}
+
+}  // namespace railshmem

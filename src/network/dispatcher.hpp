@@ -1,0 +1,43 @@
+// Sends what the ready streams have queued, as order, the policy, windows and credits allow. What cannot go now stays
+// queued, and its stream is set aside until that may have changed.
+#pragma once
+
+#include "network/batch/messenger.hpp"
+#include "network/link/balancer.hpp"
+#include "network/setup.hpp"
+#include "network/stream/streams.hpp"
+
+namespace railshmem {
+
+class Dispatcher {
+public:
+    Dispatcher(const Setup& setup, Peers& peers, Streams& streams, Messenger& messenger, NativeEngine& engine)
+        : peers_(peers),
+          streams_(streams),
+          messenger_(messenger),
+          engine_(engine),
+          balancer_(setup.settings.policy, setup.local_rank, setup.seed),
+          links_keep_order_(setup.provider.ordered) {}
+
+    void run() {
+        while (streams_.has_ready()) advance(*streams_.take_ready());
+    }
+
+    // A program that last blocked in a quiet probably will again, and wants its receipts at once.
+    void expect_quiet(bool is_expected) { quiet_expected_ = is_expected; }
+
+private:
+    void advance(Stream& stream);
+    std::optional<Start> send_piece(Stream& stream, Operation& operation);
+    [[nodiscard]] Urgency urgency_of(const Stream& stream, const Link& link, Load load, Seconds time) const;
+
+    Peers& peers_;
+    Streams& streams_;
+    Messenger& messenger_;
+    NativeEngine& engine_;
+    Balancer balancer_;
+    bool links_keep_order_;
+    bool quiet_expected_ = true;
+};
+
+}  // namespace railshmem

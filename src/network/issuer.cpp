@@ -1,0 +1,203 @@
+#include "network/issuer.hpp"
+
+#include "memory/executable.hpp"
+
+namespace railshmem {
+
+Issuer::Issuer(const Job& job, const Setup& setup, const Ports& ports, Peers& peers, Streams& streams)
+    : job_(job),
+      peers_(peers),
+      streams_(streams),
+      payload_limit_(ports.payload_limit()),
+      // Above 8 KiB, copying into and out of a message costs more than an operation of its own.
+      largest_record_(std::min<std::size_t>(8 << 10, payload_limit_ - 32)),
+      batches_by_default_(setup.settings.batching == Batching::on ||
+                          (setup.settings.batching == Batching::automatic && !setup.provider.offloads_rma)),
+      batches_in_sessions_(setup.settings.batching != Batching::off),
+      may_repeat_writes_(setup.provider.may_repeat_writes) {}
+
+// For a blocking put, a copy is always cheaper than waiting for the target.
+bool Issuer::is_copied(std::size_t size, Wait wait) const {
+    return size <= largest_record_ || (wait == Wait::yes && BatchWriter::put_cost(size).payload <= payload_limit_);
+}
+
+// A word may be a flag, which the target resets once it has seen it. It must not land a second time.
+bool Issuer::is_recorded(const Channel& channel, std::size_t size, Wait wait) const {
+    return is_copied(size, wait) && (batches(channel) || (size <= 8 && may_repeat_writes_));
+}
+
+bool Issuer::is_staged(std::size_t size, Wait wait) const {
+    return wait == Wait::yes && size > sizeof Transfer::small_source && is_copied(size, wait);
+}
+
+void Issuer::check_reach(int pe, Location location) {
+    if (location.segment() == data_segment && !peers_.target(pe).same_executable) fail_for_other_executable(pe);
+}
+
+bool Issuer::has_room(Channel& channel, Hop hop, Streams::Need need) {
+    if (Streams::is_full(channel, hop, need)) return false;
+    if (streams_.has_share(hop, need)) return true;
+    streams_.busy_channels().for_each([&](const Channel& other) {
+        if (const Stream* stream = other.stream(hop); stream && stream->unfinished.last()->is_open())
+            streams_.hurry(*stream->unfinished.last());
+    });
+    return false;
+}
+
+Operation& Issuer::start_batch(Channel& channel, Hop hop, std::uint64_t epoch) {
+    if (channel.aggregator.open_count() >= streams_.most_open_batches()) {
+        Batch* oldest = channel.aggregator.open_batches().first();
+        while (oldest && static_cast<Operation*>(oldest)->state == Operation::State::due) oldest = oldest->hook.next;
+        if (oldest) streams_.hurry(static_cast<Operation&>(*oldest));
+    }
+    Operation& batch = streams_.start(channel, hop, epoch, Form::batch, true, now());
+    batch.writer.start({batch.buffer->payload.data(), payload_limit_});
+    batch.reaches_data = hop.is_gateway || peers_.target(hop).same_executable;
+    return batch;
+}
+
+Operation* Issuer::with_room(Batch* open, BatchWriter::Cost cost) {
+    auto* batch = static_cast<Operation*>(open);
+    if (!batch || batch->writer.has_room(cost)) return batch;
+    streams_.close(*batch);
+    batch->stream->channel->aggregator.note_sent(now());
+    has_filled_ = true;
+    return nullptr;
+}
+
+Issuer::Spot Issuer::make_spot(Channel& channel, int pe, Location location, BatchWriter::Cost cost, bool may_relay,
+                               bool is_signal) {
+    const std::uint64_t epoch = epoch_of(channel);
+    Hop hop = Hop::to(pe);
+    Spot spot{with_room(channel.aggregator.direct(pe), cost)};
+    if (!spot.batch && may_relay && streams_.relays(channel, pe, epoch)) {
+        const Islands::Seat seat = job_.islands.seat_of(pe);
+        hop = {seat.island, true};
+        spot = {with_room(channel.aggregator.relayed(seat.island), cost), seat.index};
+    }
+    bool is_awaited = is_signal;
+    bool is_alone = false;
+    if (!spot.batch) {
+        if (!has_room(channel, hop, {1, 1})) return {};
+        spot.batch = &start_batch(channel, hop, epoch);
+        is_awaited |= spot.batch->follows_fence;
+        is_alone = spot.batch->stream->batches == 1;
+    } else if (std::exchange(spot.batch->epoch, epoch) != epoch) {
+        is_awaited = spot.batch->holds_fence = true;
+    }
+    Operation& batch = *spot.batch;
+    if (!batch.reaches_data) check_reach(pe, location);
+    batch.seats |= std::uint64_t{1} << spot.seat;
+    if (batch.state == Operation::State::filling && !is_in_session(channel) &&
+        (channel.carries_notes || is_alone || (is_awaited && channel.aggregator.may_hurry())))
+        streams_.hurry(batch);
+    return spot;
+}
+
+Operation& Issuer::start_transfer(Channel& channel, int pe, Form form, const void* local, Location remote,
+                                  std::size_t size, bool is_staged) {
+    check_reach(pe, remote);
+    Operation& transfer = streams_.start(channel, Hop::to(pe), epoch_of(channel), form, is_staged, 0);
+    transfer.local = static_cast<std::byte*>(const_cast<void*>(local));
+    transfer.remote = remote;
+    transfer.unsent = size;
+    ++transfer.calls[transfer.direction()];
+    return transfer;
+}
+
+Operation& Issuer::start_atomic(Channel& channel, int pe, Location target, const Atomic& atomic, void* result) {
+    Operation& transfer = start_transfer(channel, pe, Form::atomic, result, target, atomic.size);
+    transfer.atomic = atomic;
+    return transfer;
+}
+
+// A transfer that continues one which still waits in the queue becomes part of it. Larger pieces cost less.
+Operation* Issuer::extend(Channel& channel, int pe, Form form, const void* local, Location remote, std::size_t size) {
+    const Stream* stream = channel.stream(Hop::to(pe));
+    Operation* last = stream ? stream->queue.last() : nullptr;
+    if (!last || last != channel.unfinished.last() || last->form != form || last->local + last->unsent != local ||
+        (last->remote + last->unsent).bits != remote.bits || stream->epoch != epoch_of(channel))
+        return nullptr;
+    last->unsent += size;
+    ++last->calls[last->direction()];
+    return last;
+}
+
+Ticket Issuer::start_put(Channel& channel, int pe, Location to, const void* source, std::size_t size, Wait wait) {
+    const bool is_tiny = size <= sizeof Transfer::small_source;
+    Operation* transfer = wait == Wait::no && !is_tiny ? extend(channel, pe, Form::write, source, to, size) : nullptr;
+    if (!transfer) transfer = &start_transfer(channel, pe, Form::write, source, to, size, is_staged(size, wait));
+    if (!is_tiny && !transfer->buffer) return {transfer, transfer->ticket};
+    transfer->local = is_tiny ? transfer->small_source.data() : transfer->buffer->payload.data();
+    std::memcpy(transfer->local, source, size);
+    return {};
+}
+
+Issuer::Result Issuer::put(Channel& channel, int pe, Location to, const void* source, std::size_t size, Wait wait) {
+    if (!is_recorded(channel, size, wait)) {
+        if (!has_room(channel, Hop::to(pe), {1, is_staged(size, wait)})) return {};
+        return start_put(channel, pe, to, source, size, wait);
+    }
+    const Spot spot = make_spot(channel, pe, to, BatchWriter::put_cost(size), size <= largest_record_, false);
+    if (!spot.batch) return {};
+    spot.put(to, source, size);
+    return Ticket{};
+}
+
+Issuer::Result Issuer::get(Channel& channel, int pe, void* destination, Location from, std::size_t size, Wait wait) {
+    if (size <= largest_record_ && batches(channel)) {
+        const Spot spot = make_spot(channel, pe, from, BatchWriter::get_cost(size), wait == Wait::no, false);
+        return spot.batch ? Result(spot.get(destination, from, size)) : std::nullopt;
+    }
+    Operation* transfer = extend(channel, pe, Form::read, destination, from, size);
+    if (!transfer && !has_room(channel, Hop::to(pe), {})) return {};
+    if (!transfer) transfer = &start_transfer(channel, pe, Form::read, destination, from, size);
+    return Ticket{transfer, transfer->ticket};
+}
+
+Issuer::Result Issuer::atomic(Channel& channel, int pe, Location target, const Atomic& atomic, void* result,
+                              bool is_signal) {
+    if (!job_.card.native_atomics) {
+        const Spot spot = make_spot(channel, pe, target, BatchWriter::atomic_cost(result), !result, is_signal);
+        return spot.batch ? Result(spot.atomic(target, atomic, result)) : std::nullopt;
+    }
+    if (!has_room(channel, Hop::to(pe), {})) return {};
+    Operation& transfer = start_atomic(channel, pe, target, atomic, result);
+    return Ticket{&transfer, transfer.ticket};
+}
+
+Issuer::Result Issuer::put_signal(Channel& channel, int pe, Location to, const void* source, std::size_t size,
+                                  Location signal, const Atomic& update, Wait wait) {
+    const bool has_native_signal = job_.card.native_atomics;
+    const std::size_t both = BatchWriter::put_cost(size).payload + BatchWriter::atomic_cost(false).payload;
+    if (channel.carries_notes ||
+        (batches(channel) && !has_native_signal && is_copied(size, wait) && both <= payload_limit_)) {
+        // One message holds both, so no fence is needed.
+        const Spot spot = make_spot(channel, pe, to.segment() == data_segment ? to : signal, {both, 0},
+                                    !channel.carries_notes && size <= largest_record_, true);
+        if (!spot.batch) return {};
+        if (size > 0) spot.put(to, source, size);
+        spot.atomic(signal, update, nullptr);
+        return Ticket{};
+    }
+
+    const Hop hop = Hop::to(pe);
+    const bool is_in_batch = is_recorded(channel, size, wait);
+    if (!has_room(channel, hop, {2, unsigned{is_in_batch || is_staged(size, wait)} + !has_native_signal})) return {};
+    check_reach(pe, to);
+    check_reach(pe, signal);
+    Ticket ticket;
+    if (is_in_batch)
+        Spot{&start_batch(channel, hop, epoch_of(channel))}.put(to, source, size);
+    else
+        ticket = start_put(channel, pe, to, source, size, wait);
+    Operation& data = *channel.unfinished.last();
+    Operation& flag =
+        has_native_signal
+            ? start_atomic(channel, pe, signal, update, nullptr)
+            : *Spot{&start_batch(channel, hop, epoch_of(channel))}.atomic(signal, update, nullptr).operation;
+    streams_.follow(data, flag);
+    return ticket;
+}
+
+}  // namespace railshmem

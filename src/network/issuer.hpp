@@ -1,0 +1,134 @@
+// Turns calls into operations. A call is issued whole or not at all, and nothing here waits or sends.
+#pragma once
+
+#include <optional>
+
+#include "network/setup.hpp"
+#include "network/stream/streams.hpp"
+
+namespace railshmem {
+
+// Whether a call returns only when its local buffer is done with, or leaves that to a quiet.
+enum class Wait : bool { no, yes };
+
+// Names the operation that still needs the caller's buffer, if one does.
+struct Ticket {
+    Operation* operation = nullptr;
+    std::uint64_t number = 0;
+
+    [[nodiscard]] bool is_done() const { return !operation || operation->ticket != number; }
+};
+
+class Issuer {
+public:
+    // Nothing if there was no room. The call is then to be made again, after some deliveries.
+    using Result = std::optional<Ticket>;
+
+    Issuer(const Job& job, const Setup& setup, const Ports& ports, Peers& peers, Streams& streams);
+
+    // These add a record to an open batch if that is all there is to do, and otherwise return false or no ticket.
+    [[gnu::always_inline]] bool append_put(Channel& channel, int pe, Location to, const void* source,
+                                           std::size_t size) const {
+        if (size > largest_record_ || !batches(channel)) return false;
+        const Spot spot = find_spot(channel, pe, to, BatchWriter::put_cost(size), true);
+        if (spot.batch) spot.put(to, source, size);
+        return spot.batch;
+    }
+    [[gnu::always_inline]] Ticket append_get(Channel& channel, int pe, void* destination, Location from,
+                                             std::size_t size, Wait wait) const {
+        if (size > largest_record_ || !batches(channel)) return {};
+        const Spot spot = find_spot(channel, pe, from, BatchWriter::get_cost(size), wait == Wait::no);
+        return spot.batch ? spot.get(destination, from, size) : Ticket{};
+    }
+    [[gnu::always_inline]] bool append_update(Channel& channel, int pe, Location target, const Atomic& update) const {
+        if (job_.card.native_atomics) return false;
+        const Spot spot = find_spot(channel, pe, target, BatchWriter::atomic_cost(false), true);
+        if (spot.batch) spot.atomic(target, update, nullptr);
+        return spot.batch;
+    }
+
+    Result put(Channel& channel, int pe, Location to, const void* source, std::size_t size, Wait wait);
+    Result get(Channel& channel, int pe, void* destination, Location from, std::size_t size, Wait wait);
+    // Fetches the old value unless `result` is null.
+    Result atomic(Channel& channel, int pe, Location target, const Atomic& atomic, void* result, bool is_signal);
+    Result put_signal(Channel& channel, int pe, Location to, const void* source, std::size_t size, Location signal,
+                      const Atomic& update, Wait wait);
+
+    // Whether a batch has filled up since the last call.
+    bool take_filled() { return std::exchange(has_filled_, false); }
+
+private:
+    // Where the records of one call go.
+    struct Spot {
+        [[gnu::always_inline]] void put(Location to, const void* source, std::size_t size) const {
+            count(outward).put(seat, to, source, size);
+        }
+        [[gnu::always_inline]] Ticket get(void* destination, Location from, std::size_t size) const {
+            count(inward).get(seat, destination, from, size);
+            return {batch, batch->ticket};
+        }
+        [[gnu::always_inline]] Ticket atomic(Location target, const Atomic& atomic, void* result) const {
+            if (result) batch->fetches_atomically = true;
+            count(result ? inward : outward).atomic(seat, target, atomic, result);
+            return {batch, batch->ticket};
+        }
+        [[gnu::always_inline]] [[nodiscard]] BatchWriter& count(Direction direction) const {
+            ++batch->calls[direction];
+            return batch->writer;
+        }
+
+        Operation* batch = nullptr;
+        unsigned seat = 0;
+    };
+
+    static std::uint64_t epoch_of(const Channel& channel) { return channel.epoch.load(std::memory_order_relaxed); }
+    static bool is_in_session(const Channel& channel) {
+        return channel.in_batch_session.load(std::memory_order_relaxed);
+    }
+    [[nodiscard]] bool batches(const Channel& channel) const {
+        return batches_by_default_ || (is_in_session(channel) && batches_in_sessions_);
+    }
+
+    [[gnu::always_inline]] Spot find_spot(Channel& channel, int pe, Location location, BatchWriter::Cost cost,
+                                          bool may_relay) const {
+        const auto fits = [&](const Batch* batch) {
+            return batch && batch->writer.has_room(cost) && batch->epoch == epoch_of(channel);
+        };
+        if (Batch* batch = channel.aggregator.direct(pe)) {
+            if (!fits(batch) || (location.segment() == data_segment && !batch->reaches_data)) [[unlikely]]
+                return {};
+            return {static_cast<Operation*>(batch)};
+        }
+        const Islands::Seat seat = job_.islands.seat_of(pe);
+        Batch* batch = channel.aggregator.relayed(seat.island);
+        if (!may_relay || !fits(batch) || channel.stream(Hop::to(pe))) return {};
+        batch->seats |= std::uint64_t{1} << seat.index;
+        return {static_cast<Operation*>(batch), seat.index};
+    }
+
+    Spot make_spot(Channel& channel, int pe, Location location, BatchWriter::Cost cost, bool may_relay, bool is_signal);
+    Operation* with_room(Batch* open, BatchWriter::Cost cost);
+    Operation& start_batch(Channel& channel, Hop hop, std::uint64_t epoch);
+    Operation& start_transfer(Channel& channel, int pe, Form form, const void* local, Location remote, std::size_t size,
+                              bool is_staged = false);
+    Operation& start_atomic(Channel& channel, int pe, Location target, const Atomic& atomic, void* result);
+    Ticket start_put(Channel& channel, int pe, Location to, const void* source, std::size_t size, Wait wait);
+    static Operation* extend(Channel& channel, int pe, Form form, const void* local, Location remote, std::size_t size);
+    bool has_room(Channel& channel, Hop hop, Streams::Need need);
+    void check_reach(int pe, Location location);
+    [[nodiscard]] bool is_copied(std::size_t size, Wait wait) const;
+    [[nodiscard]] bool is_recorded(const Channel& channel, std::size_t size, Wait wait) const;
+    [[nodiscard]] bool is_staged(std::size_t size, Wait wait) const;
+
+    const Job& job_;
+    Peers& peers_;
+    Streams& streams_;
+    std::size_t payload_limit_;
+    std::size_t largest_record_;
+    bool batches_by_default_;
+    bool batches_in_sessions_;
+    bool may_repeat_writes_;
+    bool has_filled_ = false;
+};
+
+}  // namespace railshmem

@@ -1,0 +1,112 @@
+// One of our rails and one of a peer's, with what we have learned of the way between them.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "network/link/gauge.hpp"
+#include "network/link/pairing.hpp"
+#include "network/link/window.hpp"
+
+namespace railshmem {
+
+// Data flows out of this PE with a put, and in with a get. A link carries both at once.
+enum Direction : std::uint8_t { outward, inward };
+
+// How an operation travels: as records in a message, or as one of the provider's own operations.
+enum class Form : std::uint8_t { batch, write, read, atomic };
+
+// What one batch, stripe or atomic asks of a link.
+struct Load {
+    std::size_t size = 0;
+    Direction direction = outward;
+
+    // A small one takes a round trip, whatever the link's rate.
+    [[nodiscard]] bool is_small() const { return size < 4096; }
+};
+
+struct Link;
+struct Peer;
+
+// A load on its way.
+struct Piece {
+    Link* link;
+    Load load;
+    Seconds sent;
+    bool is_timed;  // whether it is answered at once, and so measures the round trip
+};
+
+struct Link {
+    struct Flow {
+        Gauge gauge;
+        Window window;  // for native transfers; credits limit the batches
+    };
+
+    // Most links of a large job never carry bulk data, and so never get these.
+    Flow& flow(Direction direction) {
+        if (!flows) flows = std::make_unique<std::array<Flow, 2>>();
+        return (*flows)[direction];
+    }
+
+    // How long the load would wait behind bulk data, and take itself if it is such.
+    [[nodiscard]] Seconds time_to_deliver(Load load, Seconds time) const {
+        if (!flows) return 0;
+        const Gauge& gauge = (*flows)[load.direction].gauge;
+        if (!load.is_small()) return gauge.time_to_deliver(load.size, time);
+        return gauge.in_flight() > 0 ? gauge.time_to_deliver(0, time) : 0;
+    }
+
+    Piece sent(Load load, Seconds time, bool is_timed) {
+        ++pieces;
+        if (!load.is_small())
+            flow(load.direction).gauge.sent(load.size, time);
+        else if (is_timed)
+            round_trip.tried(time);
+        return {this, load, time, is_timed};
+    }
+
+    void delivered(const Piece& piece, Seconds time) {
+        --pieces;
+        if (!piece.load.is_small())
+            flow(piece.load.direction).gauge.delivered(piece.load.size, time);
+        else if (piece.is_timed)
+            round_trip.measured(time - piece.sent, time);
+    }
+
+    Peer* peer = nullptr;
+    RailPair rails{};
+    // A spare worker's endpoints are on no card, so it tells each peer their names before anything else.
+    enum class Standing : std::uint8_t { known, unknown, introduced } standing = Standing::known;
+    std::uint32_t flights = 0;  // posted, and not yet reported by the provider
+    std::uint32_t pieces = 0;   // sent, and not yet known to be delivered
+    FabricAddress address = 0;
+    std::array<RemoteKey, registered_segments> keys{};
+    std::array<std::uint64_t, 2> dealt{};  // what round-robin has given it, by direction
+    RoundTrip round_trip{};
+    std::unique_ptr<std::array<Flow, 2>> flows{};
+};
+
+// A worker of another PE. We start operations only toward main workers, and merely answer the others.
+struct Peer {
+    [[nodiscard]] std::span<Link* const> paths() const { return {links.data(), path_count}; }
+
+    std::vector<Link*> links{};  // the paths first, then links that only carry answers or atomics
+    Link* home = nullptr;        // to the rail through which its atomics enter, where they must enter through one
+    Link* favourite = nullptr;   // the path that small operations keep to
+    std::uint64_t token = 0;
+    int pe = 0;
+    std::uint8_t worker = 0;
+    std::uint8_t path_count = 0;   // 0 until we first transmit to it
+    std::uint8_t since_trial = 0;  // small operations, since one last tried another path
+    bool same_executable = false;
+};
+
+// What came of trying to send.
+enum class Start {
+    started,
+    blocked,  // by a window or by credits, which a delivery to the same hop will open
+    refused,  // by the rail, which will not say when to try again
+};
+
+}  // namespace railshmem

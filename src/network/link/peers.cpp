@@ -1,0 +1,131 @@
+#include "network/link/peers.hpp"
+
+#include <algorithm>
+
+#include "base/error.hpp"
+
+namespace railshmem {
+namespace {
+
+std::uint64_t key_of(int pe, unsigned worker) { return static_cast<std::uint64_t>(pe) * max_workers + worker; }
+
+Link* find_link(const Peer& peer, RailPair rails) {
+    const auto found =
+        std::find_if(peer.links.begin(), peer.links.end(), [&](const Link* link) { return link->rails == rails; });
+    return found == peer.links.end() ? nullptr : *found;
+}
+
+}  // namespace
+
+RailSet duplicate_addresses(const Card& of, const Card& other) {
+    RailSet duplicates = 0;
+    for (std::size_t rail = 0; rail < of.rails.size() && of.host != other.host; ++rail)
+        for (const RailCard& theirs : other.rails)
+            if (theirs.address.is_ip() && theirs.address.bytes == of.rails[rail].address.bytes)
+                duplicates |= RailSet{1} << rail;
+    return duplicates;
+}
+
+std::string Job::describe(int pe) const { return concat("PE ", pe, " on ", directory.card(pe).host); }
+
+Peer* Peers::find(int pe, unsigned worker) {
+    const auto found = peers_.find(key_of(pe, worker));
+    return found == peers_.end() ? nullptr : &found->second;
+}
+
+Peer& Peers::meet(int pe, unsigned worker, const Card& card) {
+    if (Peer* peer = find(pe, worker)) return *peer;
+    const Card& mine = job_.card;
+    if (card.provider != mine.provider)
+        throw Error(
+            "this PE uses provider ", mine.provider, " but ", job_.describe(pe), " uses ", card.provider,
+            ". Give all hosts the same libfabric and LD_LIBRARY_PATH, or set SHMEM_OFI_PROVIDER to one that all have.");
+    if (card.native_atomics != mine.native_atomics)
+        throw Error("this PE and ", job_.describe(pe),
+                    " carry out atomics differently. Give all PEs the same SHMEM_OFI_BATCH.");
+    return peers_[key_of(pe, worker)] = {.token = card.token,
+                                         .pe = pe,
+                                         .worker = static_cast<std::uint8_t>(worker),
+                                         .same_executable = card.executable == mine.executable};
+}
+
+Link& Peers::connect(Peer& peer, const Card& card, RailPair rails, std::string_view endpoint) {
+    if (Link* link = find_link(peer, rails)) return *link;
+    const RailCard& theirs = card.rails.at(rails.remote);
+    Link& link = links_.emplace_back(
+        Link{.peer = &peer,
+             .rails = rails,
+             .standing = is_spare_ ? Link::Standing::unknown : Link::Standing::known,
+             .address = insert_(rails.local, peer.worker == 0 ? theirs.endpoint : std::string(endpoint)),
+             .keys = theirs.keys});
+    peer.links.push_back(&link);
+    return link;
+}
+
+Peer& Peers::plan(int pe) try {
+    const Directory& directory = job_.directory;
+    const Card card = directory.card(pe);
+    Peer& peer = meet(pe, 0, card);
+    const Side local{job_.card.rails, directory.bad_rails(job_.me) | duplicate_addresses(job_.card, card)};
+    const Side remote{card.rails, directory.bad_rails(pe) | duplicate_addresses(card, job_.card)};
+    const auto offset = static_cast<unsigned>(job_.me);
+    const std::vector<RailPair> pairs = pair_rails(local, remote, offset);
+    if (pairs.empty())
+        throw Error("no NIC of this PE reaches ", job_.describe(pe),
+                    ". Give the hosts different addresses, or select other NICs with SHMEM_OFI_DOMAIN.");
+    for (const RailPair rails : pairs) {
+        const Link* link = &connect(peer, card, rails);
+        std::swap(*std::find(peer.links.begin(), peer.links.end(), link), peer.links[peer.path_count++]);
+    }
+    if (job_.has_one_actor) {
+        const auto home = pair_with_home_rail(local, {card.rails, directory.bad_rails(pe)}, offset);
+        if (!home)
+            throw Error("all atomics must enter ", job_.describe(pe),
+                        " through its first NIC, which no NIC of this PE reaches. ",
+                        "Set SHMEM_OFI_BATCH=on, so that its CPU carries them out.");
+        peer.home = &connect(peer, card, *home);
+    }
+    return peer;
+} catch (const std::exception& error) {
+    fail(error.what());
+}
+
+Peer& Peers::target(int pe) {
+    Peer* peer = find(pe, 0);
+    return peer && peer->path_count > 0 ? *peer : plan(pe);
+}
+
+Peer& Peers::target(Hop hop) {
+    if (!hop.is_gateway) return target(static_cast<int>(hop.number));
+    const auto changed = gateways_.find(hop.number);
+    return target(job_.islands.gateway(hop.number, changed == gateways_.end() ? 0 : changed->second.changes));
+}
+
+// If one after another is silent, the fault is probably not theirs, so each is given longer.
+bool Peers::change_gateway(std::uint32_t island, Seconds time) {
+    Gateway& gateway = gateways_[island];
+    const Seconds tenure = time - gateway.changed;
+    if (tenure < gateway.trial) return false;
+    gateway = {gateway.changes + 1, time, tenure < 2 * gateway.trial ? std::min(2 * gateway.trial, 8.0) : patience};
+    return true;
+}
+
+Link& Peers::link(int pe, unsigned worker, RailPair rails, std::string_view endpoint) try {
+    if (const Peer* peer = find(pe, worker))
+        if (Link* link = find_link(*peer, rails)) return *link;
+    if (worker != 0 && endpoint.empty())
+        throw Error("", job_.describe(pe), " sent from an unknown endpoint. Use one RailSHMEM version on all hosts.");
+    const Card card = job_.directory.card(pe);
+    return connect(meet(pe, worker, card), card, rails, endpoint);
+} catch (const std::exception& error) {
+    fail(error.what());
+}
+
+void Peers::link_all_rails(int pe) {
+    const Card card = job_.directory.card(pe);
+    for (std::size_t local = 0; local < job_.card.rails.size(); ++local)
+        for (std::size_t remote = 0; remote < card.rails.size(); ++remote)
+            connect(meet(pe, 0, card), card, {static_cast<std::uint8_t>(local), static_cast<std::uint8_t>(remote)});
+}
+
+}  // namespace railshmem

@@ -1,0 +1,120 @@
+// A worker's ports, and which of them are worth polling.
+#pragma once
+
+#include <bit>
+
+#include "network/link/failures.hpp"
+#include "network/link/port.hpp"
+
+namespace railshmem {
+
+class Ports {
+public:
+    // Throws Error.
+    Ports(std::span<const Nic* const> nics, const Provider& provider, std::size_t queue_depth,
+          const Failures& failures);
+
+    [[nodiscard]] std::size_t size() const { return ports_.size(); }
+    Port& operator[](std::size_t rail) { return *ports_[rail]; }
+    Port& of(const Link& link) { return *ports_[link.rails.local]; }
+
+    // What all rails can do.
+    [[nodiscard]] std::size_t max_transfer() const { return max_transfer_; }
+    [[nodiscard]] std::size_t payload_limit() const { return payload_limit_; }
+
+    void register_local(std::span<std::byte> memory);
+
+    // For an owner whose registered memory goes before this object does.
+    void close() { ports_.clear(); }
+
+    // They are no longer polled.
+    void retire(RailSet rails);
+
+    // Takes the status of a post, and returns whether it succeeded. If not, the flight is given back.
+    bool posted(long status, Flight& flight);
+
+    // Makes the next poll look at every rail.
+    void suspect_all() { due_ = in_use_; }
+
+    // Stops at the first rail with news, which someone may be waiting for, and starts with the next one next time.
+    // Returns whether there was any. The handler has news(), completed(Flight&), received(rail, message, size) and
+    // failed(Flight&, text).
+    template <class Handler>
+    bool poll(Seconds time, Handler& handler) {
+        for (find_due(time); due_ != 0;) {
+            const auto rail = static_cast<std::size_t>(std::countr_zero(std::rotr(due_, next_)) + next_) % max_rails;
+            next_ = static_cast<int>(rail + 1);
+            if (poll(rail, handler)) {
+                recent_ = bit(rail);
+                return true;
+            }
+            due_ &= ~bit(rail);
+        }
+        return false;
+    }
+
+    // The descriptors that show when a rail needs polling. There are none on some providers.
+    [[nodiscard]] std::span<const pollfd> descriptors() const { return descriptors_; }
+    // Call it before each sleep on them.
+    bool may_sleep();
+    // Whether a poll might find anything. This one needs no lock.
+    [[nodiscard]] bool may_have_news() const;
+
+private:
+    static RailSet bit(std::size_t rail) { return RailSet{1} << rail; }
+    void find_due(Seconds time);
+    [[nodiscard]] RailSet readable() const;
+
+    template <class Handler>
+    bool poll(std::size_t rail, Handler& handler) {
+        Port& port = *ports_[rail];
+        port.post_inboxes(sizeof(MessageHeader) + payload_limit_);
+        std::array<Completion, 32> completions;
+        const long count = port.rail().poll(completions);
+        if (count == 0) return false;
+        handler.news();
+        if (count < 0) take_failure(rail, handler);
+        for (long i = 0; i < count; ++i) {
+            const Completion& completion = completions[static_cast<std::size_t>(i)];
+            if (Flight* flight = port.flight_at(completion.context)) {
+                handler.completed(*flight);
+                port.give_back(*flight);
+            } else if (Inbox* inbox = port.inbox_at(completion.context)) {
+                handler.received(static_cast<std::uint8_t>(rail), inbox->message, completion.size);
+                port.give_back(*inbox);
+            }
+        }
+        return true;
+    }
+
+    template <class Handler>
+    void take_failure(std::size_t rail, Handler& handler) {
+        Port& port = *ports_[rail];
+        const Rail::Failure failure = port.rail().take_failure();
+        if (Inbox* inbox = port.inbox_at(failure.context)) {
+            // A message that broke off. If it came from this job, its sender reports it.
+            port.give_back(*inbox);
+        } else if (Flight* flight = port.flight_at(failure.context)) {
+            handler.failed(*flight, failure.text);
+            port.give_back(*flight);
+        } else {
+            failures_.report(rail, failure.text);
+        }
+    }
+
+    const Failures& failures_;
+    std::vector<std::unique_ptr<Port>> ports_;
+    std::vector<pollfd> descriptors_;
+    std::size_t max_transfer_ = SIZE_MAX;
+    std::size_t payload_limit_ = 0;
+    bool descriptors_tell_all_;  // of whatever comes from outside, without being armed
+
+    RailSet in_use_ = 0;
+    RailSet due_ = 0;     // have been posted to, had news, or are readable
+    RailSet recent_ = 0;  // the last one that did either of the first two
+    int next_ = 0;
+    Seconds swept_ = 0;
+    Seconds surprised_ = 0;  // when a sweep last found another one readable
+};
+
+}  // namespace railshmem

@@ -1,0 +1,22 @@
+// Cuts a large transfer into stripes.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+
+namespace railshmem {
+
+// Stripes grow with a large window, which would otherwise take more of them than a queue holds. With one path there is
+// nothing to balance, so they grow sooner.
+constexpr std::size_t stripe_limit(std::size_t stripe_size, std::size_t paths, std::size_t window,
+                                   std::size_t max_transfer) {
+    return std::min(std::max(stripe_size, window / (paths > 1 ? 64 : 4) / 4096 * 4096), max_transfer);
+}
+
+// The last two stripes share what is left, so that no transfer ends in a sliver. Cuts fall between cache lines.
+constexpr std::size_t next_stripe(std::size_t remaining, std::size_t limit) {
+    if (remaining <= limit) return remaining;
+    return remaining >= 2 * limit ? limit : std::min(limit, (remaining / 2 + 63) / 64 * 64);
+}
+
+}  // namespace railshmem

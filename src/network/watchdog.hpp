@@ -1,0 +1,31 @@
+// Notices streams that make no progress. A silent gateway is replaced; anything else ends the job in the end.
+#pragma once
+
+#include "network/batch/sender.hpp"
+#include "network/stream/streams.hpp"
+
+namespace railshmem {
+
+class Watchdog {
+public:
+    Watchdog(const Job& job, const Failures& failures, Seconds timeout, Peers& peers, const Streams& streams,
+             Sender& sender)
+        : job_(job), failures_(failures), timeout_(timeout), peers_(peers), streams_(streams), sender_(sender) {}
+
+    // It may be called as often as you like.
+    void look(Seconds time);
+
+    // "3 operations to PE 1 on host1 over rail eth0"
+    [[nodiscard]] std::string describe(const Stream& stream) const;
+
+private:
+    const Job& job_;
+    const Failures& failures_;
+    Seconds timeout_;
+    Peers& peers_;
+    const Streams& streams_;
+    Sender& sender_;
+    Seconds looked_ = now();
+};
+
+}  // namespace railshmem

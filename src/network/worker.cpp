@@ -1,0 +1,118 @@
+#include "network/worker.hpp"
+
+namespace railshmem {
+
+Worker::Worker(unsigned number, const Job& job, const Setup& setup, const Neighbourhood& neighbourhood,
+               const Failures& failures, const Alarm& alarm)
+    : number_(number),
+      failures_(failures),
+      has_descriptors_(setup.provider.wakeup != Wakeup::none),
+      ports_(setup.nics, setup.provider, setup.settings.queue_depth, failures),
+      peers_(job, number > 0,
+             [this](std::size_t rail, const std::string& endpoint) { return ports_[rail].rail().insert(endpoint); }),
+      buffers_(setup.capacities.buffers),
+      streams_(job.islands, setup.capacities.operations, buffers_),
+      issuer_(job, setup, ports_, peers_, streams_),
+      // No batch comes to a spare worker.
+      messenger_(job, number, ports_, peers_, neighbourhood, buffers_, number == 0 ? setup.capacities.replies : 1),
+      engine_(ports_, setup.settings.stripe_size, setup.capacities.bounces),
+      dispatcher_(setup, peers_, streams_, messenger_, engine_),
+      watchdog_(job, failures, setup.settings.timeout_seconds, peers_, streams_, messenger_.sender()),
+      attendance_(alarm) {
+    ports_.register_local(buffers_.bytes());
+    ports_.register_local(streams_.memory_to_register());
+}
+
+bool Worker::needs_timer() const {
+    if (messenger_.has_unsent() || streams_.has_refused() || (!has_descriptors_ && !is_idle())) return true;
+    for (const Channel* channel = streams_.busy_channels().first(); channel; channel = channel->in_busy.next)
+        if (channel->aggregator.open_count() > 0) return true;
+    return false;
+}
+
+void Worker::issued() {
+    dispatcher_.run();
+    // A program that only streams still has to serve others, and to hear its receipts.
+    if (issuer_.take_filled()) poll_in_passing();
+    attendance_.worked(needs_timer());
+}
+
+void Worker::flush(Channel& channel) {
+    channel.aggregator.note_wait();
+    channel.aggregator.open_batches().for_each([&](Batch& batch) { streams_.hurry(static_cast<Operation&>(batch)); });
+    dispatcher_.run();
+}
+
+void Worker::flush_own(bool is_paced) {
+    streams_.busy_channels().for_each([&, me = this_thread()](Channel& channel) {
+        channel.aggregator.open_batches().for_each([&](Batch& open) {
+            auto& batch = static_cast<Operation&>(open);
+            if (batch.opener == me && batch.state == Operation::State::filling &&
+                (!is_paced || channel.aggregator.may_hurry()))
+                streams_.hurry(batch);
+        });
+    });
+    dispatcher_.run();
+}
+
+bool Worker::poll() {
+    time_ = now();
+    has_bulk_ = false;
+    messenger_.answer(Urgency::soon);
+    const bool is_active = ports_.poll(time_, *this);
+    if (is_active) messenger_.answer(Urgency::now);
+    if (time_ >= next_tick()) on_tick();
+    // Only a few, so that a poll costs the same however many peers are not answering.
+    streams_.retry(4);
+    dispatcher_.run();
+    return is_active;
+}
+
+bool Worker::poll_in_passing() {
+    const bool is_active = poll();
+    for (int round = 0; has_bulk_ && round < 16; ++round) poll();
+    attendance_.polled_in_passing();
+    return is_active;
+}
+
+void Worker::on_tick() {
+    ticked_ = time_;
+    watchdog_.look(time_);
+    messenger_.sender().resend(time_);
+    streams_.busy_channels().for_each([&](Channel& channel) {
+        channel.aggregator.open_batches().for_each([&](Batch& batch) {
+            if (channel.aggregator.has_lingered(batch, time_)) streams_.hurry(static_cast<Operation&>(batch));
+        });
+    });
+    streams_.retry(SIZE_MAX);
+    dispatcher_.run();
+    messenger_.answer(Urgency::lazy);
+    ports_.suspect_all();
+}
+
+void Worker::completed(const Flight& flight) {
+    if (flight.cargo != Flight::Cargo::transfer) return messenger_.sent(flight);
+    engine_.complete(flight, time_);
+    streams_.delivered(static_cast<Operation&>(*static_cast<Transfer*>(flight.owner)));
+}
+
+void Worker::received(std::uint8_t rail, const MessageBuffer& message, std::size_t size) {
+    has_bulk_ |= !Load{size}.is_small();
+    messenger_.receive(rail, message, size, time_);
+    while (Batch* batch = messenger_.sender().take_applied()) streams_.delivered(static_cast<Operation&>(*batch));
+}
+
+void Worker::failed(const Flight& flight, const std::string& reason) {
+    using Cargo = Flight::Cargo;
+    const bool is_start_up_probe = flight.cargo == Cargo::greeting && number_ == 0 && flight.link->peer->worker == 0;
+    if (!failures_.are_expected() && !is_start_up_probe) {
+        if (flight.cargo == Cargo::transfer)
+            current_routine = static_cast<Operation*>(static_cast<Transfer*>(flight.owner))->routine;
+        else if (flight.cargo == Cargo::batch && flight.owner)
+            current_routine = static_cast<Operation*>(static_cast<Batch*>(flight.owner))->routine;
+        failures_.report(*flight.link, reason);
+    }
+    flight.cargo == Cargo::transfer ? engine_.abandon(flight) : messenger_.sent(flight);
+}
+
+}  // namespace railshmem

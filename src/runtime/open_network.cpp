@@ -1,0 +1,101 @@
+#include "runtime/open_network.hpp"
+
+#include "memory/executable.hpp"
+#include "network/assignment.hpp"
+#include "runtime/probing.hpp"
+
+namespace railshmem {
+namespace {
+
+// Room for an allocation of 1 GiB and the odds and ends beside it.
+constexpr std::size_t default_pinned_heap = 1152 << 20;
+
+// A gateway writes to its neighbours' variables on the word of the sender, so all of them must run one executable.
+Islands islands_of(const Hosts& hosts, const Launcher& launcher) {
+    // On hosts of equal size the gateway is the PE of our local rank. Smaller hosts take turns over a larger one's PEs.
+    auto turn = static_cast<std::size_t>(launcher.local_rank());
+    for (std::size_t host = 0; host < hosts.mine; ++host) turn += hosts.all[host].pes.size();
+    Islands islands(launcher.pes(), turn);
+    for (const Host& host : hosts.all)
+        if (host.pes.size() > 2 && host.executable == Executable::instance().identity) islands.add(host.pes);
+    return islands;
+}
+
+Neighbourhood neighbourhood_of(const Hosts& hosts, const Launcher& launcher, const Segments& segments,
+                               const Neighbours& neighbours) {
+    Neighbourhood near{.sizes = {hosts.smallest_heap(), segments[data_segment].size, SymmetricMemory::scratch_size},
+                       .registry_offset = SymmetricMemory::scratch_size};
+    const int me = launcher.pe();
+    std::span members(&me, 1);
+    if (const Host& host = hosts.all[hosts.mine]; host.executable != 0) {
+        const auto rank = static_cast<std::size_t>(launcher.local_rank());
+        near.my_seat = rank % Islands::width;
+        members = std::span(host.pes).subspan(rank - near.my_seat);
+        members = members.first(std::min(members.size(), Islands::width));
+    }
+    for (const int pe : members) {
+        Neighbourhood::Bases& bases = near.members.emplace_back();
+        for (std::size_t segment = 0; segment < segment_count; ++segment)
+            bases[segment] = neighbours.bases(segment)[pe];
+    }
+    return near;
+}
+
+}  // namespace
+
+OpenNetwork::OpenNetwork(Launcher& launcher, const Settings& settings, SymmetricMemory& memory,
+                         const Neighbours& neighbours, Host host)
+    : directory_(launcher), selection_(select_nics(settings, static_cast<int>(host.pes.size()) < launcher.pes())) {
+    if (launcher.local_rank() == 0)
+        for (const std::string& warning : selection_.warnings) warn(warning);
+    if (!settings.heap_size && abilities_of(selection_.nics.front()).pins_memory) {
+        memory.limit_heap(default_pinned_heap);
+        host.smallest_heap = std::min<std::size_t>(host.smallest_heap, default_pinned_heap);
+    }
+    if (std::all_of(host.pes.begin(), host.pes.end(), [&](int pe) { return neighbours.bases(data_segment)[pe]; }))
+        host.executable = Executable::instance().identity;
+    open_rails(launcher, settings, memory.segments(), host);
+    directory_.publish_card(network_->card());
+    Hosts::publish(launcher, host);
+    launcher.exchange(Launcher::Scope::job);
+
+    hosts_ = Hosts::read(launcher);
+    network_->start(islands_of(hosts_, launcher), neighbourhood_of(hosts_, launcher, memory.segments(), neighbours));
+    progress_thread_ = std::make_unique<ProgressThread>(network_->progress());
+    if (hosts_.all.size() > 1)
+        leave_out_bad_rails(*network_, launcher, directory_, hosts_, settings.timeout_seconds, *descriptors_);
+    else
+        network_->end_probes(0);
+}
+
+void OpenNetwork::open_rails(const Launcher& launcher, const Settings& settings, const Segments& segments,
+                             const Host& host) {
+    const Provider& provider = *selection_.provider;
+    const auto roles =
+        assign_nics(selection_.nics, settings.policy, launcher.local_rank(), static_cast<int>(host.pes.size()));
+    Card card{host.name, selection_.nics.front().provider, secret_number(), Executable::instance().identity, false, {}};
+    Setup setup{settings, provider, {}, segments, static_cast<unsigned>(launcher.local_rank())};
+    std::size_t transmitting = 0;
+    for (std::size_t i = 0; i < roles.size() && card.rails.size() < max_rails; ++i) {
+        if (!roles[i].open) continue;
+        const Nic& nic = *setup.nics.emplace_back(&selection_.nics[i]);
+        card.rails.push_back({nic.name, {}, nic.address, roles[i].transmit});
+        transmitting += roles[i].transmit;
+    }
+
+    // A peer may send on other rails than we do.
+    const auto pes = static_cast<std::size_t>(launcher.pes());
+    const std::size_t island = host.shares_memory ? host.pes.size() : 1;
+    const std::size_t links = (pes - island) * std::min(card.rails.size(), 2 * transmitting);
+    descriptors_ = std::make_unique<DescriptorBudget>(
+        DescriptorBudget::Demand{card.rails.size(), links * provider.sockets_per_link, provider.spare_workers});
+    if (launcher.local_rank() == 0) descriptors_->warn_if_short();
+    setup.spare_workers = descriptors_->spare_workers();
+    setup.seed = secret_number();
+    // Room for an open batch to each island, and for another on its way.
+    setup.capacities.buffers += 2 * std::min<std::size_t>(pes / std::min(island, Islands::width), 2048);
+    network_ = std::make_unique<Network>(Job{launcher.pe(), launcher.pes(), directory_, std::move(card)},
+                                         std::move(setup), [this] { descriptors_->check(); });
+}
+
+}  // namespace railshmem

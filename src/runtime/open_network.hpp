@@ -1,0 +1,35 @@
+// The network route's part of start-up, and the owner of all that the route needs while the job runs.
+#pragma once
+
+#include "fabric/discovery.hpp"
+#include "network/network.hpp"
+#include "node/neighbours.hpp"
+#include "runtime/descriptors.hpp"
+#include "runtime/directory.hpp"
+#include "runtime/hosts.hpp"
+#include "runtime/progress_thread.hpp"
+
+namespace railshmem {
+
+class OpenNetwork {
+public:
+    // Collective over the job. It may shorten the heap. Throws Error.
+    OpenNetwork(Launcher& launcher, const Settings& settings, SymmetricMemory& memory, const Neighbours& neighbours,
+                Host host);
+
+    Network& network() { return *network_; }
+    [[nodiscard]] const Hosts& hosts() const { return hosts_; }
+    [[nodiscard]] const Directory& directory() const { return directory_; }
+
+private:
+    void open_rails(const Launcher& launcher, const Settings& settings, const Segments& segments, const Host& host);
+
+    LauncherDirectory directory_;
+    Selection selection_;
+    Hosts hosts_;
+    std::unique_ptr<DescriptorBudget> descriptors_;
+    std::unique_ptr<Network> network_;
+    std::unique_ptr<ProgressThread> progress_thread_;
+};
+
+}  // namespace railshmem
