@@ -20,7 +20,7 @@ class Scenario:
 
 def build(prefix: Path, sources: str, program: str) -> None:
     """`sources` is a shell pattern."""
-    compile_line = [str(prefix / "bin/oshcc"), "-O2", "-w", *map(str, HERE.glob(sources)), "-o", program]
+    compile_line = [str(prefix / "bin/oshcc"), "-O2", "-w", "-pthread", *map(str, HERE.glob(sources)), "-o", program]
     subprocess.run(compile_line, check=True, env={**os.environ, "OSHMEM_CC": "gcc"})
 
 
