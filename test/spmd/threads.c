@@ -33,11 +33,15 @@ static shmem_ctx_t shared_context;
 
 static int rounds(void) { return quick ? 12 : 80; }
 
+// What one round of one thread on every PE adds to each PE's total.
+static long per_round(void) { return 2 * pes + 1; }
+
 // Each thread moves between the default context, one that all share, and a private one that it makes meanwhile.
 static void send_traffic(int thread) {
     static const size_t sizes[] = {8, 3000, 40, SLOT_BYTES};
     char* slot = arena(false, (size_t)THREADS * SLOT_BYTES) + (size_t)thread * SLOT_BYTES;
     char* buffer = private_memory(SLOT_BYTES);
+    long least = 0;
     for (int round = 0; round < rounds(); ++round) {
         shmem_ctx_t own = context_of(SHMEM_TEAM_WORLD, SHMEM_CTX_PRIVATE);
         shmem_ctx_t context = round % 3 == 0 ? SHMEM_CTX_DEFAULT : round % 3 == 1 ? shared_context : own;
@@ -46,7 +50,10 @@ static void send_traffic(int thread) {
         fill(buffer, bytes, key, 0);
         shmem_ctx_putmem_nbi(context, slot, buffer, bytes, next_pe);
         for (int pe = 0; pe < pes; ++pe) shmem_ctx_long_atomic_add(context, &total, 2, pe);
-        CHECK(shmem_ctx_long_atomic_fetch_inc(context, &total, next_pe) >= 0);
+        // The total only grows: it holds this thread's earlier rounds, and lacks at least this increment.
+        const long fetched = shmem_ctx_long_atomic_fetch_inc(context, &total, next_pe);
+        CHECK(fetched >= least && fetched >= 3L * round && fetched < (long)THREADS * rounds() * per_round());
+        least = fetched + 1;
         shmem_ctx_quiet(context);
         memset(buffer, 0, bytes);
         shmem_ctx_getmem(context, buffer, slot, bytes, next_pe);
@@ -65,7 +72,7 @@ void test_thread_traffic(void) {
     shared_context = context_of(SHMEM_TEAM_WORLD, 0);
     in_threads(send_traffic);
     shmem_barrier_all();
-    CHECK(total == (long)THREADS * rounds() * (2 * pes + 1));
+    CHECK(total == (long)THREADS * rounds() * per_round());
     for (int thread = 0; thread < THREADS; ++thread) CHECK(leftovers[thread] == thread + 1);
     shmem_ctx_destroy(shared_context);
 }
