@@ -28,6 +28,15 @@ static struct traffic read_counters(void) {
     return traffic;
 }
 
+static struct traffic shares_between(struct traffic before, struct traffic after) {
+    for (int direction = SENT; direction <= RECEIVED; direction++) {
+        double total = 0;
+        for (int rail = 0; rail < RAILS; rail++) total += after.bytes[direction][rail] -= before.bytes[direction][rail];
+        for (int rail = 0; rail < RAILS; rail++) after.bytes[direction][rail] /= total;
+    }
+    return after;
+}
+
 /* Collective. Returns each rail's share of what this host sent and received while all PEs ran the pattern. */
 static struct traffic shares_during(void (*pattern)(void)) {
     if (!data) {
@@ -40,15 +49,9 @@ static struct traffic shares_during(void (*pattern)(void)) {
     shmem_barrier_all();
     pattern();
     shmem_barrier_all();
-    struct traffic shares = read_counters();
+    const struct traffic after = read_counters();
     shmem_barrier_all();
-    for (int direction = SENT; direction <= RECEIVED; direction++) {
-        double total = 0;
-        for (int rail = 0; rail < RAILS; rail++)
-            total += shares.bytes[direction][rail] -= before.bytes[direction][rail];
-        for (int rail = 0; rail < RAILS; rail++) shares.bytes[direction][rail] /= total;
-    }
-    return shares;
+    return shares_between(before, after);
 }
 
 static void require_share(const double shares[RAILS], int rail, double least, double most, const char* what) {
@@ -142,4 +145,39 @@ CASE(adapts) {
     require_adapts("200mbit 20mbit", 0.7, 1);
     require_adapts("20mbit 200mbit", 0, 0.3);
     require_adapts("120mbit 120mbit", 0.25, 0.75);
+}
+
+/* unreachable_peer RAILS_SCRIPT. Data for PE 2 is stuck on rail0, which says nothing about that rail's way to PE 1.
+ * A barrier would wait for PE 2, so PE 1 reads its counters between signals. */
+CASE(unreachable_peer) {
+    static uint64_t blocks_sent, blocks_seen, mended;
+    const uint64_t warm_up = 1, blocks = 5;
+    meet_everyone();
+    data = symmetric(BLOCK), source = symmetric(BLOCK);
+    fill(source, BLOCK, 0);
+    shmem_ctx_t stuck = new_context(0);
+    check_in();
+    if (me == 0) {
+        run("%s rates 120mbit 120mbit && %s cut 2 0", argument(0), argument(0));
+        shmem_ctx_putmem_nbi(stuck, data, source, BLOCK, 2);
+        for (uint64_t block = 1; block <= blocks; block++) {
+            shmem_putmem_signal(data, source, BLOCK, &blocks_sent, block, SHMEM_SIGNAL_SET, 1);
+            if (block == warm_up || block == blocks) shmem_uint64_wait_until(&blocks_seen, SHMEM_CMP_EQ, block);
+        }
+        run("%s mend 2 0", argument(0));
+        shmem_ctx_quiet(stuck);
+        for (int pe = 0; pe < pes; pe++) shmem_signal_set(&mended, 1, pe);
+    }
+    if (me == 1) {
+        shmem_signal_wait_until(&blocks_sent, SHMEM_CMP_EQ, warm_up);
+        const struct traffic before = read_counters();
+        shmem_uint64_p(&blocks_seen, warm_up, 0);
+        shmem_signal_wait_until(&blocks_sent, SHMEM_CMP_EQ, blocks);
+        require_share(shares_between(before, read_counters()).bytes[RECEIVED], 0, 0.25, 0.75, "the healthy pair");
+        shmem_uint64_p(&blocks_seen, blocks, 0);
+    }
+    shmem_signal_wait_until(&mended, SHMEM_CMP_EQ, 1);
+    shmem_barrier_all();
+    if (me != 0) verify(data, BLOCK, 0, "put");
+    shmem_ctx_destroy(stuck);
 }

@@ -2,7 +2,7 @@
 #ifndef FAULTS_H
 #define FAULTS_H
 
-#include <shmem.h>
+#include <shmemx.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -56,12 +56,29 @@ __attribute__((format(printf, 1, 2))) void run(const char* format, ...);
 
 /* A number from a file such as /proc/self/status, by the start of its line. */
 long proc_number(const char* path, const char* key);
+long entries_in(const char* path);
+
+shmem_ctx_t new_context(long options);
 
 /* Collective. Connects every pair of PEs on all rails, and lets them find each other's processes. */
 void meet_everyone(void);
 pid_t process_of(int pe);
 
-/* Sends SIGSTOP, and returns once the PE has stopped. The virtual hosts share their process numbers. */
+/* Collective. PE 0 returns once all PEs have left the last barrier, so that stopping one of them holds up no other. */
+void check_in(void);
+
+/* `stop` sends SIGSTOP, and returns once the PE has stopped. The virtual hosts share their process numbers. */
 void stop(int pe);
+void await_stop(int pe);
+void resume(int pe);
+
+/* Starts threads, numbered from 0, and waits for their end. There is one crew at a time. */
+void start_crew(int size, void (*work)(int thread));
+void join_crew(void);
+
+/* The crew reports its steps, so that `await_standstill` can return once all of it has blocked or ended. On a busy
+ * machine that may return early, which must only make a test milder. */
+void report_step(void);
+void await_standstill(void);
 
 #endif

@@ -1,7 +1,6 @@
 /* Loads far beyond every queue and cache. All data must arrive, and ten times the load must take no more memory. */
 #define _GNU_SOURCE
 #include <pthread.h>
-#include <signal.h>
 #include <sys/mman.h>
 
 #include "faults.h"
@@ -20,7 +19,7 @@ static uint64_t *data, *source;
 
 static void* wake_victim(void* unused) {
     nap(0.4);
-    kill(process_of(0), SIGCONT);
+    resume(0);
     return unused;
 }
 
@@ -69,6 +68,66 @@ CASE(flood) {
     fill(source, REGION * 10, 0);
     require_flat_memory(flood);
     free(source);
+}
+
+/* Gets that are small enough for a batch, and whose replies are a thousand times the size of the requests. */
+#define REPLY (8 * KIB)
+enum { GETTERS = 8, GETS = 256 };
+
+static void get_replies(int thread) {
+    (void)thread;
+    shmem_ctx_t context = new_context(0);
+    uint64_t* copies = private_memory(GETS * REPLY);
+    for (size_t i = 0; i < GETS; i++, report_step())
+        shmem_ctx_getmem_nbi(context, copies + i * (REPLY / WORD), data, REPLY, 0);
+    shmem_ctx_destroy(context);
+    for (size_t i = 0; i < GETS; i++) verify(copies + i * (REPLY / WORD), REPLY, 0, "one of a flood of gets");
+    free(copies);
+}
+
+/* PE 0 is stopped while PEs 1 to `senders` ask, so that it finds all requests at once. Then all senders but
+ * PE 1 are stopped, so that their replies pile up. Returns the peak memory. */
+static long peak_under_gets(int senders) {
+    static uint64_t started, blocked;
+    started = blocked = 0;
+    shmem_barrier_all();
+    check_in();
+    if (me == 0) shmem_uint64_p(&started, 1, 1);
+    if (me == 1) {
+        shmem_uint64_wait_until(&started, SHMEM_CMP_EQ, 1);
+        stop(0);
+        for (int pe = 2; pe <= senders; pe++) shmem_uint64_p(&started, 1, pe);
+    }
+    if (me >= 1 && me <= senders) {
+        shmem_uint64_wait_until(&started, SHMEM_CMP_EQ, 1);
+        start_crew(GETTERS, get_replies);
+        await_standstill();
+        shmem_uint64_atomic_inc(&blocked, 1);
+        if (me == 1) {
+            shmem_uint64_wait_until(&blocked, SHMEM_CMP_EQ, (uint64_t)senders);
+            for (int pe = 2; pe <= senders; pe++) stop(pe);
+            resume(0);
+            nap(0.3);
+            for (int pe = 2; pe <= senders; pe++) resume(pe);
+        }
+        join_crew();
+    }
+    shmem_barrier_all();
+    return proc_number("/proc/self/status", "VmHWM:");
+}
+
+/* PE 0 needs a host of its own. It may first fill its 4 MiB for replies and its receive buffers under the larger load.
+ */
+CASE(get_flood) {
+    const long slack_kib = (4 << 10) + 512L * shmemx_query_rails(NULL, 0, sizeof(shmemx_rail_t)) + (3 << 10);
+    meet_everyone();
+    data = symmetric(REPLY);
+    fill(data, REPLY, 0);
+    /* This forgets the peak so far, under which growth could hide. */
+    if (me == 0) run("echo 5 >/proc/%d/clear_refs", getpid());
+    const long before = peak_under_gets(1), after = peak_under_gets(pes - 1);
+    REQUIRE(me != 0 || after <= before + slack_kib, "%d senders instead of one took peak memory from %ld to %ld KiB",
+            pes - 1, before, after);
 }
 
 /* Buffers are too large to be copied into a batch or injected, and each is a mapping of its own. */

@@ -1,5 +1,4 @@
 /* The ways in which a job starts and ends. */
-#include <dirent.h>
 #include <malloc.h>
 #include <signal.h>
 #include <sys/wait.h>
@@ -31,15 +30,6 @@ BARE_CASE(last_pe) {
     if (argument_is(0, "exit")) exit(number);
     raise(number);
     fail_check("still alive");
-}
-
-static long entries_in(const char* path) {
-    DIR* directory = opendir(path);
-    REQUIRE(directory, "cannot list %s", path);
-    long count = 0;
-    while (readdir(directory)) count++;
-    closedir(directory);
-    return count;
 }
 
 struct holdings {

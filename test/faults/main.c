@@ -1,3 +1,4 @@
+#include <dirent.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <time.h>
@@ -103,6 +104,21 @@ static const char* proc_text(const char* path, const char* key) {
 
 long proc_number(const char* path, const char* key) { return strtol(proc_text(path, key), NULL, 10); }
 
+long entries_in(const char* path) {
+    DIR* directory = opendir(path);
+    REQUIRE(directory, "cannot list %s", path);
+    long count = 0;
+    while (readdir(directory)) count++;
+    closedir(directory);
+    return count;
+}
+
+shmem_ctx_t new_context(long options) {
+    shmem_ctx_t context;
+    REQUIRE(shmem_ctx_create(options, &context) == 0, "cannot create a context");
+    return context;
+}
+
 void meet_everyone(void) {
     REQUIRE(pes <= (int)COUNT(processes), "too many PEs");
     uint64_t *greeting = private_memory(2 * MIB), *bin = symmetric(2 * MIB * (size_t)pes);
@@ -117,12 +133,26 @@ void meet_everyone(void) {
 
 pid_t process_of(int pe) { return (pid_t)processes[pe]; }
 
-void stop(int pe) {
-    REQUIRE(process_of(pe) > 0 && kill(process_of(pe), SIGSTOP) == 0, "cannot stop PE %d", pe);
+void check_in(void) {
+    static uint64_t arrivals, expected;
+    shmem_quiet();
+    shmem_uint64_atomic_inc(&arrivals, 0);
+    shmem_quiet();
+    if (me == 0) shmem_uint64_wait_until(&arrivals, SHMEM_CMP_GE, expected += (uint64_t)pes);
+}
+
+void await_stop(int pe) {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/status", process_of(pe));
     while (*proc_text(path, "State:\t") != 'T') nap(0.001);
 }
+
+void stop(int pe) {
+    REQUIRE(process_of(pe) > 0 && kill(process_of(pe), SIGSTOP) == 0, "cannot stop PE %d", pe);
+    await_stop(pe);
+}
+
+void resume(int pe) { REQUIRE(process_of(pe) > 0 && kill(process_of(pe), SIGCONT) == 0, "cannot continue PE %d", pe); }
 
 int main(int argc, char** argv) {
     for (size_t i = 0; i < case_count && argc > 1; i++) {

@@ -1,6 +1,5 @@
 /* Operations complete although a PE does not call the library. Where they do not, these cases hang. */
 #include <fcntl.h>
-#include <signal.h>
 
 #include "faults.h"
 
@@ -97,7 +96,7 @@ CASE(fence_past_stopped_pe) {
             shmem_uint64_p(&counter, round, 0);
         }
     }
-    if (me == 0) kill(process_of(2), SIGCONT);
+    if (me == 0) resume(2);
     shmem_barrier_all();
     if (me == 2) verify(data, outstanding, 0, "put to a stopped PE");
     REQUIRE(me != 2 || counter == 10, "atomics on a stopped PE were lost");
