@@ -1,5 +1,5 @@
-// The collectives. Small data travels in the group's notes. Large data goes straight between the program's buffers,
-// which are touched only after their PE has arrived and are left alone once it may have returned.
+// The collectives. Small data travels in the group's notes. Larger data goes between the program's buffers, in steps or
+// directly. They are touched only after their PE has arrived, and are left alone once it may have returned.
 #pragma once
 
 #include "collective/group.hpp"
@@ -21,6 +21,16 @@ void share_slices(Group& group, std::byte* dest, std::size_t count, std::size_t 
 // The elements that a lane deals with, and those among them that one island does.
 Range slice_of(const Layout& layout, std::size_t lane, std::size_t count, std::size_t element_size);
 Range chunk_of(const Layout& layout, std::size_t count, std::size_t element_size);
+
+// The bytes in the largest slice.
+inline std::size_t largest_slice(const Layout& layout, std::size_t size) { return slice_of(layout, 0, size, 1).count; }
+
+// Whether a reduction or a broadcast of this size crosses between islands by halving, and not in chunks.
+bool prefers_halving(const Layout& layout, std::size_t size);
+
+// A reduction by halving, whatever the size. Cost: that of halving, and one sync; three unless the layout is flat.
+void reduce_in_steps(Group& group, std::byte* dest, const std::byte* source, std::size_t count,
+                     const Reduction& reduction);
 
 // Where a member of this island has a symmetric or constant object.
 const std::byte* neighbours_copy(const void* address, std::size_t size, int pe);

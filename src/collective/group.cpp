@@ -8,7 +8,8 @@
 namespace railshmem {
 namespace {
 
-// A cell starts with the number of the exchange whose note it holds. A short note shares that cache line.
+// A cell starts with the number of the exchange whose note it holds, and a flag. A short note shares their cache line.
+constexpr std::size_t flag_offset = 8;
 constexpr std::size_t note_offset = 16;
 constexpr std::size_t cell_size = note_offset + Group::note_size;
 
@@ -18,6 +19,12 @@ constexpr std::size_t spare_island_cell = 1;
 constexpr std::size_t round_cells = 2;   // one for each round: enough for 2^22 PEs
 constexpr std::size_t child_cells = 24;  // `radix` for each level of the tree: enough for 8^5 PEs on an island
 static_assert(2 * (child_cells + 5 * radix) * cell_size <= Slots::size);
+
+// The inbox lies over the cells of the tree's fifth level.
+constexpr std::size_t inbox_offset = 2 * (child_cells + 4 * radix) * cell_size;
+constexpr std::size_t largest_island_with_inbox = radix * radix * radix * radix;
+static_assert(inbox_offset + Group::inbox_size <= Slots::size);
+static_assert(4 * (child_cells - round_cells + 1) * cell_size <= inbox_offset, "a round takes up to four flags");
 
 }  // namespace
 
@@ -45,6 +52,14 @@ Group::Group(const Members& members, std::span<const int> island_of, std::uint32
 inline Location Group::cell(std::size_t index) const {
     return Location::at(scratch_segment, slot_ * Slots::size + (2 * index + exchanges_ % 2) * cell_size);
 }
+
+Location Group::flag(std::size_t index) const {
+    return Location::at(scratch_segment, slot_ * Slots::size + index * cell_size + flag_offset);
+}
+
+bool Group::has_inbox() const { return layout_.largest_island <= largest_island_with_inbox; }
+
+Location Group::inbox() const { return Location::at(scratch_segment, slot_ * Slots::size + inbox_offset); }
 
 inline void Group::send(int pe, std::size_t index, const void* data, std::size_t size) const {
     send_note(pe, cell(index) + note_offset, data, size, cell(index), exchanges_);

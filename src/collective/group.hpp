@@ -13,6 +13,7 @@ namespace railshmem {
 class Group {
 public:
     static constexpr std::size_t note_size = 496;
+    static constexpr std::size_t inbox_size = 8192;
 
     Group(const Members& members, std::span<const int> island_of, std::uint32_t slot);
 
@@ -34,6 +35,11 @@ public:
     // The same with the members up to this one. `before` gets that of the earlier ones alone, or zeros.
     // Cost: log2(members) messages.
     void combine_prefix(void* values, void* before, std::size_t count, const Reduction& reduction);
+
+    // Places in the slot that no exchange uses, for steps. Only a group with an enormous island has no inbox.
+    [[nodiscard]] Location flag(std::size_t index) const;
+    [[nodiscard]] bool has_inbox() const;
+    [[nodiscard]] Location inbox() const;
 
 private:
     struct Values;

@@ -23,6 +23,7 @@ Layout::Layout(const Members& members, std::span<const int> island_of, int me) {
     for (const std::vector<int>& pes : islands) {
         leaders.push_back(pes.front());
         lanes = std::min(lanes, pes.size());
+        largest_island = std::max(largest_island, pes.size());
     }
     if (local_index < lanes)
         for (const std::vector<int>& pes : islands) lane.push_back(pes[local_index]);

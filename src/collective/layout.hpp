@@ -23,6 +23,7 @@ struct Layout {
     std::size_t lanes = 0;
     std::vector<int> lane;  // this PE's, by island; empty if it is in none
 
+    std::size_t largest_island = 0;
     bool is_flat = false;  // every island has one member
 };
 

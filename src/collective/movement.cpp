@@ -4,6 +4,8 @@
 #include "base/error.hpp"
 #include "collective/algorithms.hpp"
 #include "collective/check.hpp"
+#include "collective/doubling.hpp"
+#include "collective/halving.hpp"
 
 namespace railshmem {
 namespace {
@@ -24,6 +26,15 @@ private:
     std::array<std::uint64_t, 4 * Group::note_size / 8> words_;
 };
 
+// A mosaic in `dest` itself, at the cost of a reduction. No member need know where the others' blocks lie.
+void concatenate_in_steps(Group& group, std::byte* dest, const void* source, std::size_t offset, std::size_t size,
+                          std::size_t total) {
+    if (size > 0) std::memmove(dest + offset, source, size);
+    std::memset(dest, 0, offset);
+    std::memset(dest + offset + size, 0, total - offset - size);
+    reduce_in_steps(group, dest, dest, total, reduction_by<Or, unsigned char>);
+}
+
 // Large data: each block crosses to each island once, and is copied from there through shared memory.
 void concatenate(Group& group, std::byte* dest, const void* source, std::size_t offset, std::size_t size,
                  std::size_t total) {
@@ -36,6 +47,9 @@ void concatenate(Group& group, std::byte* dest, const void* source, std::size_t 
         return;
     }
     const Layout& layout = group.layout();
+    const Cost direct{group.size() - layout.lanes, total};  // of a leader, which receives every block
+    if (prefers_steps(layout, direct, [&] { return cost_of_halving(layout, largest_slice(layout, total)); }))
+        return concatenate_in_steps(group, dest, source, offset, size, total);
     group.sync();
     for (std::size_t step = 1; step <= layout.leaders.size(); ++step)
         put(bulk_context, dest + offset, source, size,
@@ -47,10 +61,22 @@ void concatenate(Group& group, std::byte* dest, const void* source, std::size_t 
     group.sync();
 }
 
+// Each island takes one chunk from the root and hands it to the others, so none sends more than twice the data's size
+// or receives more than once. The puts are left in flight.
+void broadcast_in_chunks(const Group& group, std::byte* dest, const std::byte* source, const std::byte* held,
+                         std::size_t size, int root_pe) {
+    const Layout& layout = group.layout();
+    const Range chunk = chunk_of(layout, size, 1);
+    if (!group.shares_island(routes.me, root_pe))
+        get(bulk_context, dest + chunk.first, source + chunk.first, chunk.count, root_pe, Blocking::yes);
+    for (std::size_t step = 1; step < layout.lane.size(); ++step)
+        if (const int pe = layout.lane[(layout.island_index + step) % layout.lane.size()];
+            !group.shares_island(pe, root_pe))
+            put(bulk_context, dest + chunk.first, held + chunk.first, chunk.count, pe, Blocking::no);
+}
+
 }  // namespace
 
-// Large data: each island takes one chunk from the root and hands it to the others, so none sends more than twice the
-// data's size or receives more than once.
 void broadcast(Group& group, void* dest, const void* source, std::size_t size, int root, bool writes_root) {
     check_call(group, "dest ", Object{dest}, ", ", size, " bytes, root ", root);
     if (root < 0 || root >= group.members().size) fail_for_pe(root, group.members().size);
@@ -67,18 +93,14 @@ void broadcast(Group& group, void* dest, const void* source, std::size_t size, i
     const Layout& layout = group.layout();
     const int root_pe = group.members().world_pe(root);
     const bool is_with_root = group.shares_island(routes.me, root_pe);
-    const Range chunk = chunk_of(layout, size, 1);
+    const bool takes_steps = prefers_halving(layout, size);
     auto* to = static_cast<std::byte*>(dest);
     const std::byte* from = is_with_root ? neighbours_copy(source, size, root_pe) : to;
     group.sync();
-    if (!is_with_root)
-        get(bulk_context, to + chunk.first, static_cast<const std::byte*>(source) + chunk.first, chunk.count, root_pe,
-            Blocking::yes);
-    for (std::size_t step = 1; step < layout.lane.size(); ++step)
-        if (const int pe = layout.lane[(layout.island_index + step) % layout.lane.size()];
-            !group.shares_island(pe, root_pe))
-            put(bulk_context, to + chunk.first, from + chunk.first, chunk.count, pe, Blocking::no);
+    takes_steps ? broadcast_by_halving(group, to, from, size, root_pe)
+                : broadcast_in_chunks(group, to, static_cast<const std::byte*>(source), from, size, root_pe);
     if (is_with_root && writes_here && from != to) std::memmove(to, from, size);
+    if (takes_steps && layout.is_flat) return;
     quiet(bulk_context);
     group.sync();
     if (layout.is_flat || layout.leaders.size() == 1) return;
@@ -121,6 +143,12 @@ void alltoall(Group& group, void* dest, const void* source, const Strides& strid
         std::memcpy(dest, matrix.assemble(group) + mine * row, row);
         return;
     }
+    // Strides slow down both ways, element by element or note by note, so neither cost counts them.
+    const std::size_t far_members = group.size() - group.layout().lanes;
+    if (prefers_steps(group.layout(), {far_members, times(far_members, size)},
+                      [&] { return cost_of_doubling(group, row / 2); }) &&
+        (strides.to == 1 || group.has_inbox()))
+        return alltoall_by_doubling(group, static_cast<std::byte*>(dest), from, strides);
     std::byte* to = static_cast<std::byte*>(dest) + mine * size * static_cast<std::size_t>(strides.to);
     group.sync();
     for (std::size_t step = 1; step <= group.size(); ++step) {

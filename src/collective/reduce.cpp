@@ -1,8 +1,10 @@
-// Reductions and scans. Each element of a result is computed once and then copied, so all members get the same bits.
+// Reductions and scans. Each element of a result is computed in one fixed order, so all members get the same bits.
 #include <memory>
 
 #include "collective/algorithms.hpp"
 #include "collective/check.hpp"
+#include "collective/doubling.hpp"
+#include "collective/halving.hpp"
 
 namespace railshmem {
 namespace {
@@ -68,6 +70,19 @@ void reduce_across_islands(const Layout& layout, std::byte* dest, const std::byt
 
 }  // namespace
 
+// No other member of the island reads a lane's slice of its source, so the lane may write there without a sync.
+void reduce_in_steps(Group& group, std::byte* dest, const std::byte* source, std::size_t count,
+                     const Reduction& reduction) {
+    const Layout& layout = group.layout();
+    group.sync();
+    if (layout.is_flat) return reduce_by_halving(group, dest, source, count, reduction);
+    if (!layout.lane.empty()) reduce_on_island(layout, dest, source, count, reduction, false);
+    reduce_by_halving(group, dest, dest, count, reduction);
+    group.sync();
+    share_slices(group, dest, count, reduction.element_size);
+    group.sync();
+}
+
 // Large data: each island sends and receives 2(islands - 1)/islands of it, spread over its lanes, which is the least
 // possible. There are two to four syncs.
 void reduce(Group& group, void* dest, const void* source, std::size_t count, const Reduction& reduction) {
@@ -82,6 +97,7 @@ void reduce(Group& group, void* dest, const void* source, std::size_t count, con
     const Layout& layout = group.layout();
     auto* result = static_cast<std::byte*>(dest);
     const auto* partial = static_cast<const std::byte*>(source);
+    if (prefers_halving(layout, size)) return reduce_in_steps(group, result, partial, count, reduction);
     group.sync();
     if (!layout.is_flat) {
         const bool is_one_island = layout.leaders.size() == 1;
@@ -110,6 +126,10 @@ void scan(Group& group, void* dest, const void* source, std::size_t count, const
         std::memmove(values, source, total);
         return group.combine_prefix(values, inclusive ? other.data() : dest, count, reduction);
     }
+    const Cost direct{2 * (group.size() - group.layout().lanes), 2 * total};
+    if (prefers_steps(group.layout(), direct, [&] { return cost_of_doubling(group, total); }))
+        return scan_by_doubling(group, static_cast<std::byte*>(dest), static_cast<const std::byte*>(source), count,
+                                reduction, inclusive);
     const auto pe = [&](std::size_t index) { return group.members().world_pe(static_cast<int>(index)); };
     const Range chunk = Range{0, count}.part(static_cast<std::size_t>(group.index()), group.size(), 1024 / width);
     const std::size_t end = (chunk.first + chunk.count) * width;

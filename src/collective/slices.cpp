@@ -1,5 +1,6 @@
-// The steps that several collectives share.
+// The parts that several collectives share.
 #include "collective/algorithms.hpp"
+#include "collective/halving.hpp"
 #include "memory/executable.hpp"
 
 namespace railshmem {
@@ -25,6 +26,15 @@ Range chunk_of(const Layout& layout, std::size_t count, std::size_t element_size
     if (layout.lane.empty()) return {};
     return slice_of(layout, layout.local_index, count, element_size)
         .part(layout.island_index, layout.leaders.size(), 4096 / element_size);
+}
+
+// An island with a chunk has two transfers with each other island.
+bool prefers_halving(const Layout& layout, std::size_t size) {
+    if (has_few_islands(layout)) return false;  // before the divisions, which would show on one host
+    const std::size_t islands = layout.leaders.size();
+    const std::size_t slice = largest_slice(layout, size);
+    const Cost in_chunks{2 * (islands - 1), 2 * (slice - slice / islands)};
+    return prefers_steps(layout, in_chunks, [&] { return cost_of_halving(layout, slice); });
 }
 
 const std::byte* neighbours_copy(const void* address, std::size_t size, int pe) {

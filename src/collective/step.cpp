@@ -1,0 +1,55 @@
+#include "collective/step.hpp"
+
+#include "comm/context.hpp"
+#include "comm/wait.hpp"
+
+namespace railshmem {
+namespace {
+
+static_assert(Step::most_in_note <= Group::inbox_size);
+
+std::byte* own_scratch(Location location) { return routes.segments[scratch_segment].base + location.offset(); }
+
+void raise_flag(int pe, Location flag) { send_note(pe, flag, nullptr, 0, flag, 1); }
+
+}  // namespace
+
+void Step::await(int pe, Location flag) const {
+    auto* word = reinterpret_cast<std::uint64_t*>(own_scratch(flag));
+    wait_for(
+        Waiter::library, [word] { return load_word(word) != 0; },
+        [&] { return concat("PE ", pe, " to take its next step in this collective of ", group_.size(), " PEs"); });
+    store_word<std::uint64_t>(word, 0);
+}
+
+void Step::send(int pe, std::byte* to, const std::byte* from, std::size_t size) const {
+    if (is_mapped(pe)) {
+        put(bulk_context, to, from, size, pe, Blocking::yes);
+        order_stores<std::memory_order_release>();
+    } else if (size <= most_in_note) {
+        return send_note(pe, locate(to, size), from, size, arrival(), 1);
+    } else {
+        put(bulk_context, to, from, size, pe, Blocking::no);
+        quiet(bulk_context);
+    }
+    raise_flag(pe, arrival());
+}
+
+void Step::receive(int pe) const { await(pe, arrival()); }
+
+void Step::invite(int pe) const { raise_flag(pe, invitation()); }
+
+void Step::await_invitation(int pe) const { await(pe, invitation()); }
+
+void Step::replace_through_inbox(int target, int origin, std::span<std::byte> data) const {
+    for (std::size_t at = 0; at < data.size(); at += most_in_note) {
+        const std::size_t size = std::min(data.size() - at, most_in_note);
+        invite(origin);
+        await_invitation(target);
+        send_note(target, group_.inbox(), &data[at], size, arrival(), 1);
+        receive(origin);
+        std::memcpy(&data[at], own_scratch(group_.inbox()), size);
+    }
+}
+
+}  // namespace railshmem
