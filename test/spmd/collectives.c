@@ -36,12 +36,14 @@ void test_collective_sizes(void) {
     const Variant variants[] = {plain_variant("byte_movement", "mem"), plain_variant("arithmetic", "long"),
                                 plain_variant("set_movement", "32"), plain_variant("set_arithmetic", "double")};
     const size_t* sizes = boundary_sizes();
+    // Large jobs are few, and only they reach the algorithms for many islands.
+    const bool samples = quick && pes <= 8;
     // The 0 that ends the sizes is one of them.
     for (size_t i = 0; i == 0 || sizes[i - 1]; ++i)
         for (const Variant* variant = variants; variant < variants + LENGTH(variants); ++variant)
             for (Operation operation = variant->family->first; operation <= variant->family->last; ++operation) {
                 const bool is_main = variant->family->chapter == COLLECTIVES && operation == REDUCE_SUM;
-                if (operation == REDUCE_PROD || (quick && !is_main && sizes[i] && random_below(3))) continue;
+                if (operation == REDUCE_PROD || (samples && !is_main && sizes[i] && random_below(3))) continue;
                 check_size(variant, operation, &world, sizes[i], is_main || random_below(2));
                 if (is_main) check_size(variant, operation, &world, sizes[i], false);
             }
@@ -66,29 +68,34 @@ void test_collective_model(void) {
 }
 
 // No sync comes between the calls, so roots and early members run ahead of the rest.
-void test_back_to_back(void) {
-    enum { WIDTH = 3 };
-    const int rounds = quick ? 40 : 300;
-    const size_t row = (size_t)pes * WIDTH;
+static void check_back_to_back(size_t width, int rounds) {
+    const size_t row = (size_t)pes * width;
     long* source = heap_memory(row * sizeof(long));
     long* results = heap_memory(rounds * row * sizeof(long));
     for (int round = 0; round < rounds; ++round) {
         long* dest = results + round * row;
         const int root = round / 16 % pes;
         const size_t kind = round < rounds / 2 ? 0 : random_below(5);
-        describe("round %d, kind %zu", round, kind);
+        describe("%zu elements, round %d, kind %zu", width, round, kind);
         for (size_t i = 0; i < row; ++i) source[i] = 1000L * round + me;
-        if (kind == 0) CHECK(shmem_broadcast(SHMEM_TEAM_WORLD, dest, source, WIDTH, root) == 0);
-        if (kind == 1) CHECK(shmem_max_reduce(SHMEM_TEAM_WORLD, dest, source, WIDTH) == 0);
-        if (kind == 2) CHECK(shmem_sum_inscan(SHMEM_TEAM_WORLD, dest, source, WIDTH) == 0);
-        if (kind == 3) CHECK(shmem_collect(SHMEM_TEAM_WORLD, dest, source, WIDTH) == 0);
-        if (kind == 4) CHECK(shmem_alltoall(SHMEM_TEAM_WORLD, dest, source, WIDTH) == 0);
+        if (kind == 0) CHECK(shmem_broadcast(SHMEM_TEAM_WORLD, dest, source, width, root) == 0);
+        if (kind == 1) CHECK(shmem_max_reduce(SHMEM_TEAM_WORLD, dest, source, width) == 0);
+        if (kind == 2) CHECK(shmem_sum_inscan(SHMEM_TEAM_WORLD, dest, source, width) == 0);
+        if (kind == 3) CHECK(shmem_collect(SHMEM_TEAM_WORLD, dest, source, width) == 0);
+        if (kind == 4) CHECK(shmem_alltoall(SHMEM_TEAM_WORLD, dest, source, width) == 0);
         const long offsets[] = {root, pes - 1, 1000L * round * me + me * (me + 1) / 2};
-        for (size_t i = 0; i < (kind < 3 ? WIDTH : row); ++i)
-            CHECK(dest[i] == 1000L * round + (kind < 3 ? offsets[kind] : (long)i / WIDTH));
+        for (size_t i = 0; i < (kind < 3 ? width : row); ++i)
+            CHECK(dest[i] == 1000L * round + (kind < 3 ? offsets[kind] : (long)(i / width)));
     }
     shmem_free(results);
     shmem_free(source);
+}
+
+// Among many islands, the wider calls take steps that end without a sync.
+void test_back_to_back(void) {
+    check_back_to_back(3, quick ? 40 : 300);
+    check_back_to_back(260, 40);
+    check_back_to_back(1100, 20);
 }
 
 // The inputs differ so much in size that each order of adding them rounds differently.

@@ -76,7 +76,8 @@ char* arena(bool wants_static, size_t bytes) {
 #define AROUND(bytes) (bytes) - 8, (bytes), (bytes) + 1, (bytes) + 8
 
 const size_t* boundary_sizes(void) {
-    static const size_t few[] = {1, 8, 48, 56, 496, 504, 2040, 2056, 8184, 8200, 32760, 32776, 131064, 400008, 0};
+    static const size_t few[] = {1,    8,    48,    56,    496,   504,    2040,   2056, 8000,
+                                 8184, 8200, 20008, 32760, 32776, 131064, 400008, 0};
     static const size_t many[] = {1,
                                   7,
                                   8,
@@ -86,7 +87,10 @@ const size_t* boundary_sizes(void) {
                                   256,
                                   AROUND(496),
                                   AROUND(2048),
+                                  8000,
+                                  8008,
                                   AROUND(8192),
+                                  20008,
                                   AROUND(32768),
                                   AROUND(131072),
                                   (1 << 20) + 24,
