@@ -260,13 +260,12 @@ void test_counters(void) {
     shmemx_pcntr_get_completed_write(context, &singly.completed_put);
     shmemx_pcntr_get_completed_read(context, &singly.completed_get);
     shmemx_pcntr_get_completed_target(&singly.target);
-    if (!shmem_ptr(remote, next_pe)) {
-        CHECK(after.pending_put > before.pending_put && after.completed_put > before.completed_put);
-        CHECK(after.pending_get > before.pending_get && after.completed_get > before.completed_get);
-    }
-    CHECK(after.completed_put <= after.pending_put && after.completed_get <= after.pending_get);
-    CHECK(singly.pending_put >= after.pending_put && singly.completed_put >= after.completed_put);
-    CHECK(singly.pending_get >= after.pending_get && singly.completed_get >= after.completed_get);
+    const uint64_t each = shmem_ptr(remote, next_pe) ? 0 : 1;
+    CHECK(before.pending_put == 0 && before.completed_put == 0 && before.pending_get == 0 && before.completed_get == 0);
+    CHECK(after.pending_put == each && after.completed_put == each);
+    CHECK(after.pending_get == each && after.completed_get == each);
+    CHECK(singly.pending_put == each && singly.completed_put == each);
+    CHECK(singly.pending_get == each && singly.completed_get == each);
     CHECK(singly.target >= after.target && after.target >= before.target);
     shmem_ctx_destroy(context);
     free(local);
