@@ -1,6 +1,9 @@
 // Containers that allocate once, for the data path.
 #pragma once
 
+#include <sys/mman.h>
+
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstdlib>
@@ -15,16 +18,27 @@ template <class T>
 class ZeroedArray {
 public:
     // NOLINTNEXTLINE(bugprone-sizeof-expression): T may be a pointer
-    explicit ZeroedArray(std::size_t size) : items_(static_cast<T*>(std::calloc(size, sizeof(T)))) {
-        if (!items_) throw std::bad_alloc();
-    }
+    explicit ZeroedArray(std::size_t size) : ZeroedArray(Free{size * sizeof(T)}) {}
     T& operator[](std::size_t index) const { return items_.get()[index]; }
     [[nodiscard]] T* data() const { return items_.get(); }
 
 private:
     struct Free {
-        void operator()(T* items) const { std::free(static_cast<void*>(items)); }
+        // calloc may clear even a large block by hand, once the program has freed one like it.
+        [[nodiscard]] bool is_mapped() const { return bytes >= 128 << 10; }
+        void operator()(void* items) const { is_mapped() ? void(munmap(items, bytes)) : std::free(items); }
+
+        std::size_t bytes;
     };
+
+    explicit ZeroedArray(Free kind) : items_(nullptr, kind) {
+        void* items = kind.is_mapped()
+                          ? mmap(nullptr, kind.bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+                          : std::calloc(std::max<std::size_t>(kind.bytes, 1), 1);
+        if (!items || items == MAP_FAILED) throw std::bad_alloc();
+        items_.reset(static_cast<T*>(items));
+    }
+
     std::unique_ptr<T, Free> items_;
 };
 

@@ -42,13 +42,12 @@ std::optional<Start> Dispatcher::send_piece(Stream& stream, Operation& operation
     // If the gateway has changed, what we follow was sent again on the first path to the new one.
     Link& link = in_order->peer == &peer ? *in_order : *peer.links.front();
     stream.last_tried = &link;
-    if (!messenger_.greeter().is_known(link)) return Start::refused;
 
-    Start start{};
+    Start start = Start::refused;
     if (is_batch) {
         operation.after = links_keep_order_ ? stream.ordering.predecessor(in_order) : 0;
         start = messenger_.sender().send(operation, link, urgency_of(stream, link, load, time), time);
-    } else {
+    } else if (messenger_.greeter().is_known(link)) {
         start = engine_.start(operation, link, time);
     }
     if (start != Start::started) return start;

@@ -3,13 +3,13 @@
 namespace railshmem {
 
 void Watchdog::look(Seconds time) {
-    if (time - looked_ < 0.02) return;
+    if (time - looked_ < job_.gateway_patience / 25) return;
     // Time during which this PE itself stood still, as under a debugger, is not the network's fault.
     const Seconds elapsed = std::min(time - std::exchange(looked_, time), 0.125);
     streams_.active().for_each([&](Stream& stream) {
         stream.stalled += elapsed;
         const Hop hop = stream.hop;
-        if (hop.is_gateway && stream.stalled > Peers::patience && peers_.change_gateway(hop.number, time))
+        if (hop.is_gateway && stream.stalled > job_.gateway_patience && peers_.change_gateway(hop.number, time))
             sender_.reroute(hop, *peers_.target(hop).links.front(), time);
         if (timeout_ == 0 || stream.stalled <= timeout_ || failures_.are_expected()) return;
         current_routine = stream.unfinished.first()->routine;

@@ -16,8 +16,6 @@ namespace {
 constexpr std::size_t for_a_rail = 20;
 constexpr std::size_t for_the_program = 16;
 
-constexpr const char* remedy = ". Raise the hard limit on all hosts, or select fewer NICs with SHMEM_OFI_DOMAIN.";
-
 std::size_t open_now() {
     std::error_code ignored;
     return static_cast<std::size_t>(std::distance(std::filesystem::directory_iterator("/proc/self/fd", ignored), {}));
@@ -41,15 +39,14 @@ DescriptorBudget::DescriptorBudget(const Demand& demand) {
     spare_workers_ = static_cast<unsigned>(std::min<std::size_t>(demand.spare_workers, left / per_worker));
 }
 
-void DescriptorBudget::warn_if_short() const {
-    if (allowed_ < needed_)
-        warn("this job may need ", needed_, " descriptors for each PE, but ulimit -n allows ", allowed_, remedy);
+std::string DescriptorBudget::shortage(const char* unit) const {
+    return concat("this job may need ", needed_, unit, " for each PE, but ulimit -n allows ", allowed_,
+                  ". Raise the hard limit on all hosts, or select fewer NICs with SHMEM_OFI_DOMAIN.");
 }
 
 void DescriptorBudget::check() const {
-    if (allowed_ < needed_ && Descriptor(eventfd(0, EFD_CLOEXEC)).get() < 0 && errno == EMFILE)
-        fail("out of descriptors: this job may need ", needed_, " for each PE, but ulimit -n allows ", allowed_,
-             remedy);
+    if (is_short() && Descriptor(eventfd(0, EFD_CLOEXEC)).get() < 0 && errno == EMFILE)
+        fail("out of descriptors: ", shortage(""));
 }
 
 }  // namespace railshmem

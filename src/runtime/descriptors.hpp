@@ -1,7 +1,7 @@
 // File descriptors, of which some providers need one for each link.
 #pragma once
 
-#include <cstddef>
+#include <string>
 
 namespace railshmem {
 
@@ -20,7 +20,9 @@ public:
     [[nodiscard]] unsigned spare_workers() const { return spare_workers_; }
 
     // A job whose PEs each talk to few others may still run, so a limit that is too low is only worth a warning.
-    void warn_if_short() const;
+    [[nodiscard]] bool is_short() const { return allowed_ < needed_; }
+    [[nodiscard]] std::string shortage(const char* unit = " descriptors") const;
+
     // Ends the job if they have run out. Providers then retry in silence.
     void check() const;
 

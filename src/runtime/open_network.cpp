@@ -89,13 +89,19 @@ void OpenNetwork::open_rails(const Launcher& launcher, const Settings& settings,
     const std::size_t links = (pes - island) * std::min(card.rails.size(), 2 * transmitting);
     descriptors_ = std::make_unique<DescriptorBudget>(
         DescriptorBudget::Demand{card.rails.size(), links * provider.sockets_per_link, provider.spare_workers});
-    if (launcher.local_rank() == 0) descriptors_->warn_if_short();
+    if (launcher.local_rank() == 0 && descriptors_->is_short()) warn(descriptors_->shortage());
     setup.spare_workers = descriptors_->spare_workers();
     setup.seed = secret_number();
     // Room for an open batch to each island, and for another on its way.
     setup.capacities.buffers += 2 * std::min<std::size_t>(pes / std::min(island, Islands::width), 2048);
-    network_ = std::make_unique<Network>(Job{launcher.pe(), launcher.pes(), directory_, std::move(card)},
-                                         std::move(setup), [this] { descriptors_->check(); });
+    try {
+        network_ = std::make_unique<Network>(Job{launcher.pe(), launcher.pes(), directory_, std::move(card)},
+                                             std::move(setup), [this] { descriptors_->check(); });
+    } catch (const Error& error) {
+        // Providers give other reasons when a socket cannot be opened.
+        if (descriptors_->is_short()) throw Error("", error.what(), " Also, ", descriptors_->shortage());
+        throw;
+    }
 }
 
 }  // namespace railshmem

@@ -14,9 +14,9 @@ public:
         : job_(job),
           peers_(peers),
           courier_(ports, job.me, worker),
-          sender_(job, ports, courier_, buffers),
-          responder_(job, ports, courier_, neighbourhood, replies),
-          greeter_(ports, courier_) {}
+          greeter_(ports, courier_),
+          sender_(job, ports, courier_, greeter_, buffers),
+          responder_(job, ports, courier_, neighbourhood, replies) {}
 
     Sender& sender() { return sender_; }
     Greeter& greeter() { return greeter_; }
@@ -43,9 +43,9 @@ private:
     const Job& job_;
     Peers& peers_;
     Courier courier_;
+    Greeter greeter_;
     Sender sender_;
     Responder responder_;
-    Greeter greeter_;
     bool warned_of_stranger_ = false;
 };
 

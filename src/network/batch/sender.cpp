@@ -5,6 +5,7 @@
 namespace railshmem {
 
 bool Sender::post(Batch& batch, const Outbox& outbox, Urgency urgency) {
+    if (!greeter_.is_known(*batch.link)) return false;
     Flight* flight = ports_.of(*batch.link).take_flight(*batch.link, Flight::Cargo::batch, &batch);
     if (!flight) return false;
     MessageHeader& header = batch.buffer->header;

@@ -2,15 +2,15 @@
 #pragma once
 
 #include "network/batch/batch.hpp"
-#include "network/batch/courier.hpp"
+#include "network/batch/greeter.hpp"
 
 namespace railshmem {
 
 class Sender {
 public:
     // A buffer that the provider still reads when its batch is done goes back to `buffers` later.
-    Sender(const Job& job, Ports& ports, Courier& courier, Pool<MessageBuffer>& buffers)
-        : job_(job), ports_(ports), courier_(courier), buffers_(buffers) {}
+    Sender(const Job& job, Ports& ports, Courier& courier, Greeter& greeter, Pool<MessageBuffer>& buffers)
+        : job_(job), ports_(ports), courier_(courier), greeter_(greeter), buffers_(buffers) {}
 
     // The hop will not apply it before the batch that `batch.after` names.
     Start send(Batch& batch, Link& link, Urgency urgency, Seconds time);
@@ -52,6 +52,7 @@ private:
     const Job& job_;
     Ports& ports_;
     Courier& courier_;
+    Greeter& greeter_;
     Pool<MessageBuffer>& buffers_;
     std::unordered_map<std::uint32_t, Outbox> outboxes_;  // by hop
     Batches unsent_;

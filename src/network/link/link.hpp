@@ -78,8 +78,8 @@ struct Link {
     RailPair rails{};
     // A spare worker's endpoints are on no card, so it tells each peer their names before anything else.
     enum class Standing : std::uint8_t { known, unknown, introduced } standing = Standing::known;
-    std::uint32_t flights = 0;  // posted, and not yet reported by the provider
-    std::uint32_t pieces = 0;   // sent, and not yet known to be delivered
+    std::uint16_t flights = 0;  // posted, and not yet reported by the provider
+    std::uint16_t pieces = 0;   // sent, and not yet known to be delivered
     FabricAddress address = 0;
     std::array<RemoteKey, registered_segments> keys{};
     std::array<std::uint64_t, 2> dealt{};  // what round-robin has given it, by direction

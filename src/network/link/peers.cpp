@@ -104,9 +104,11 @@ Peer& Peers::target(Hop hop) {
 // If one after another is silent, the fault is probably not theirs, so each is given longer.
 bool Peers::change_gateway(std::uint32_t island, Seconds time) {
     Gateway& gateway = gateways_[island];
+    const Seconds patience = job_.gateway_patience;
     const Seconds tenure = time - gateway.changed;
     if (tenure < gateway.trial) return false;
-    gateway = {gateway.changes + 1, time, tenure < 2 * gateway.trial ? std::min(2 * gateway.trial, 8.0) : patience};
+    gateway = {gateway.changes + 1, time,
+               tenure < 2 * gateway.trial ? std::min(2 * gateway.trial, 16 * patience) : patience};
     return true;
 }
 

@@ -19,6 +19,7 @@ struct Job {
     int pes;
     const Directory& directory;
     Card card;
+    Seconds gateway_patience = 0.5;  // how long one may be silent before we try another
     Islands islands{};
     bool has_one_actor = false;  // atomics must enter each PE through one rail
 
@@ -31,9 +32,6 @@ class Peers {
 public:
     // Puts an endpoint into the address vector of one of our rails.
     using Insert = std::function<FabricAddress(std::size_t rail, const std::string& endpoint)>;
-
-    // How long a gateway may be silent before we try another.
-    static constexpr Seconds patience = 0.5;
 
     Peers(const Job& job, bool is_spare, Insert insert) : job_(job), is_spare_(is_spare), insert_(std::move(insert)) {}
 
