@@ -1,0 +1,136 @@
+#include "cluster.hpp"
+
+#include <numeric>
+
+#include "collective/slots.hpp"
+
+namespace simulator {
+
+using namespace railshmem;
+
+namespace {
+
+// The registry lies on a cache line after the one slot that is used.
+std::byte* scratch_of(const Pe& pe) {
+    return pe.scratch.data() + (-reinterpret_cast<std::uintptr_t>(pe.scratch.data()) & 63);
+}
+
+Segments segments_of(const Pe& pe, std::size_t heap_size) {
+    return {Extent{pe.heap.data(), heap_size}, Extent{}, Extent{scratch_of(pe), Slots::size}};
+}
+
+}  // namespace
+
+Blueprint::Blueprint() : provider(provider_row("tcp")) {
+    static const Settings defaults = Settings::read(std::array<const char*, 1>{}.data());
+    settings = defaults;
+    settings.policy = Policy::adaptive;
+    settings.timeout_seconds = 20;
+}
+
+Pe::Pe(int number_in_job, std::size_t host_number, int pes, std::size_t heap_size)
+    : number(number_in_job),
+      host(host_number),
+      heap(heap_size),
+      scratch(64 + Slots::size + Neighbourhood::registry_size(pes)),
+      bases{ZeroedArray<std::byte*>(pes), ZeroedArray<std::byte*>(pes), ZeroedArray<std::byte*>(pes)} {}
+
+Cluster::Cluster(Scheduler& scheduler, Blueprint blueprint)
+    : plan(std::move(blueprint)),
+      fabric(plan.habits),
+      cables(plan.hosts.size(), std::vector<Cable>(plan.rails)),
+      scheduler_(scheduler) {
+    const auto count = static_cast<int>(std::accumulate(plan.hosts.begin(), plan.hosts.end(), 0UL));
+    for (const std::size_t size : plan.hosts) {
+        std::vector<int>& members = hosts.emplace_back();
+        while (members.size() < size) {
+            members.push_back(static_cast<int>(pes.size()));
+            island_of_.push_back(members.front());
+            pes.emplace_back(members.back(), hosts.size() - 1, count, plan.heap_size);
+        }
+    }
+    for (Pe& pe : pes) open_rails(pe);
+    for (Pe& pe : pes) start(pe);
+}
+
+void Cluster::open_rails(Pe& pe) {
+    scheduler_.process = &pe;
+    const auto rank = static_cast<unsigned>(pe.number - hosts[pe.host].front());
+    Card card{concat("host", pe.host), "simulated", 1 + scheduler_.chance.below(SIZE_MAX), 0, false, {}};
+    Setup setup{plan.settings, plan.provider,      {},         segments_of(pe, plan.heap_size),
+                rank,          plan.spare_workers, card.token, plan.capacities};
+    for (std::size_t rail = 0; rail < plan.rails; ++rail) {
+        Nic& nic = pe.nics.emplace_back();
+        nic.process = &pe;
+        nic.cable = &cables[pe.host][rail];
+        setup.nics.push_back(&nic);
+        card.rails.push_back(
+            {concat("rail", rail), {}, {}, plan.settings.policy != Policy::single || rail == rank % plan.rails});
+    }
+    Job job{pe.number, static_cast<int>(pes.size()), *this, std::move(card), plan.gateway_patience};
+    pe.network = std::make_unique<Network>(std::move(job), std::move(setup));
+}
+
+void Cluster::start(Pe& pe) {
+    const auto count = static_cast<int>(pes.size());
+    Islands islands(count, static_cast<std::size_t>(pe.number));
+    for (const std::vector<int>& members : hosts) islands.add(members);
+    Neighbourhood near{{plan.heap_size, 0, Slots::size}, {}, islands.seat_of(pe.number).index, Slots::size};
+    for (const int number : hosts[pe.host]) {
+        const Segments segments = segments_of(pes[static_cast<std::size_t>(number)], plan.heap_size);
+        for (std::size_t segment = 0; segment < segment_count; ++segment)
+            pe.bases[segment][number] = segments[segment].base;
+        if (islands.seat_of(number).island == islands.seat_of(pe.number).island)
+            near.members.push_back({segments[heap_segment].base, nullptr, segments[scratch_segment].base});
+    }
+    Network& network = *pe.network;
+    network.start(std::move(islands), std::move(near));
+    network.end_probes(0);
+
+    pe.routes = {static_cast<unsigned>(count),
+                 network.has_one_actor() ? 0 : static_cast<unsigned>(count),
+                 segments_of(pe, plan.heap_size),
+                 {pe.bases[0].data(), pe.bases[1].data(), pe.bases[2].data()},
+                 &network,
+                 pe.number};
+    routes = pe.routes;
+    pe.contexts = {open_context(Crew::Purpose::shared), open_context(Crew::Purpose::notes),
+                   open_context(Crew::Purpose::shared)};
+    pe.enter = [&pe] {
+        routes = pe.routes;
+        default_context = pe.contexts[0];
+        note_context = pe.contexts[1];
+        bulk_context = pe.contexts[2];
+    };
+    pe.world.emplace(Members{0, 1, count}, island_of_, Slots::world);
+    scheduler_.start(pe, [&network] { network.progress().run(); });
+}
+
+void Cluster::run(const std::function<void(Pe&)>& program, Seconds limit) {
+    std::size_t returned = 0;
+    for (Pe& pe : pes) scheduler_.start(pe, [&] { program(pe), ++returned; });
+    const bool have_returned = scheduler_.run_until([&] { return returned == pes.size(); }, limit);
+    require(have_returned, "the job hangs: ", returned, " of its ", pes.size(), " PEs have returned");
+}
+
+void Cluster::in_threads(Pe& pe, const std::vector<std::function<void()>>& bodies) {
+    Thread& parent = *scheduler_.running;
+    std::size_t left = bodies.size();
+    for (const auto& body : bodies)
+        scheduler_.start(pe, [&] {
+            body();
+            if (--left == 0) scheduler_.wake(parent, now());
+        });
+    scheduler_.rest(Thread::Rest::deaf, 1e9);
+}
+
+Context open_context(Crew::Purpose purpose) {
+    return {routes.network->open_channel(purpose), {0, 1, static_cast<int>(routes.pes)}};
+}
+
+void barrier(Pe& pe) {
+    quiet(default_context);
+    pe.world->sync();
+}
+
+}  // namespace simulator

@@ -1,0 +1,77 @@
+// A simulated job: PEs on hosts, each with the library's own network route, contexts and collectives.
+#pragma once
+
+#include <deque>
+
+#include "collective/group.hpp"
+#include "comm/context.hpp"
+#include "fabric.hpp"
+#include "network/network.hpp"
+
+namespace simulator {
+
+struct Blueprint {
+    Blueprint();
+
+    std::vector<std::size_t> hosts;  // the number of PEs on each
+    std::size_t rails = 1;
+    std::size_t heap_size = 64 << 10;
+    unsigned spare_workers = 2;
+    Seconds gateway_patience = 0.5;
+    railshmem::Settings settings;
+    railshmem::Provider provider;  // like tcp, unless changed
+    railshmem::Capacities capacities;
+    Habits habits;
+};
+
+struct Pe : Process {
+    Pe(int number_in_job, std::size_t host_number, int pes, std::size_t heap_size);
+
+    [[nodiscard]] std::uint64_t* words() const { return reinterpret_cast<std::uint64_t*>(heap.data()); }
+
+    int number;
+    std::size_t host;
+    railshmem::ZeroedArray<std::byte> heap;
+    railshmem::ZeroedArray<std::byte> scratch;
+    std::array<railshmem::ZeroedArray<std::byte*>, railshmem::segment_count> bases;
+    std::deque<Nic> nics;
+    std::unique_ptr<railshmem::Network> network;
+    railshmem::Routes routes;
+    std::array<railshmem::Context, 3> contexts;  // the default one, and the library's two
+    std::optional<railshmem::Group> world;
+};
+
+class Cluster final : public railshmem::Directory {
+public:
+    Cluster(Scheduler& scheduler, Blueprint blueprint);
+
+    // Runs the program on every PE. It fails if they have not all returned within the limit.
+    void run(const std::function<void(Pe&)>& program, Seconds limit = 60);
+
+    // For a program: runs each function in a thread of its own, and waits for them.
+    void in_threads(Pe& pe, const std::vector<std::function<void()>>& bodies);
+
+    [[nodiscard]] railshmem::Card card(int pe) const override {
+        return pes[static_cast<std::size_t>(pe)].network->card();
+    }
+    [[nodiscard]] railshmem::RailSet bad_rails(int /*pe*/) const override { return 0; }
+
+    const Blueprint plan;
+    Fabric fabric;
+    std::vector<std::vector<Cable>> cables;  // by host and rail
+    std::vector<std::vector<int>> hosts;
+    std::deque<Pe> pes;
+
+private:
+    void open_rails(Pe& pe);
+    void start(Pe& pe);
+
+    Scheduler& scheduler_;
+    std::vector<int> island_of_;
+};
+
+// For a program.
+railshmem::Context open_context(railshmem::Crew::Purpose purpose);
+void barrier(Pe& pe);
+
+}  // namespace simulator

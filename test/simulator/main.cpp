@@ -1,0 +1,67 @@
+// Runs the library's network route, unchanged, on a made-up network and a virtual clock.
+#include <charconv>
+#include <csignal>
+#include <iostream>
+
+#include "base/error.hpp"
+#include "random_job.hpp"
+#include "scenarios.hpp"
+
+namespace {
+
+constexpr const char* usage =
+    R"(Usage: simulate seeds FIRST [COUNT]        random programs, checked against the rules of order
+       simulate updates HOSTS PES UPDATES  random updates by so many PEs on each host, and a barrier
+       simulate long-link | slow-peer | waiting-thread
+)";
+
+std::string replay;
+
+void print_replay(int /*status*/) {
+    [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, replay.data(), replay.size());
+}
+
+void run_seeds(std::uint64_t first, std::uint64_t count) {
+    railshmem::join_job(-1, print_replay);
+    for (const int crash : {SIGSEGV, SIGBUS, SIGFPE, SIGABRT})
+        std::signal(crash, [](int number) {
+            print_replay(number);
+            _exit(EXIT_FAILURE);
+        });
+    simulator::Outcome total{};
+    for (std::uint64_t seed = first; seed - first < count; ++seed) {
+        replay = railshmem::concat("seed ", seed, " failed. To replay it: simulate seeds ", seed, '\n');
+        const simulator::Outcome outcome = simulator::run_random_job(seed);
+        total = {total.seconds + outcome.seconds, total.operations + outcome.operations,
+                 total.messages + outcome.messages};
+    }
+    std::cout.precision(12);
+    std::cout << count << " seeds passed: " << total.operations << " operations, " << total.messages << " messages, "
+              << total.seconds << " virtual seconds\n";
+}
+
+}  // namespace
+
+int main(int count, char** words) {
+    std::string_view command = count > 1 ? words[1] : "";
+    std::vector<std::uint64_t> numbers;
+    for (int i = 2; i < count; ++i) {
+        const std::string_view word = words[i];
+        const auto [end, error] = std::from_chars(word.begin(), word.end(), numbers.emplace_back());
+        if (error != std::errc() || end != word.end()) command = "";
+    }
+    if (command == "seeds" && (numbers.size() == 1 || numbers.size() == 2)) {
+        run_seeds(numbers[0], numbers.size() == 2 ? numbers[1] : 1);
+    } else if (command == "updates" && numbers.size() == 3 && numbers[0] >= 2 && numbers[1] >= 1) {
+        simulator::random_updates(numbers[0], numbers[1], numbers[2]);
+    } else if (command == "long-link") {
+        simulator::long_link();
+    } else if (command == "slow-peer") {
+        simulator::slow_peer();
+    } else if (command == "waiting-thread") {
+        simulator::waiting_thread();
+    } else {
+        std::cerr << usage;
+        return 2;
+    }
+}

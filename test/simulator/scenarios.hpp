@@ -1,0 +1,13 @@
+// Simulated jobs that each measure one thing, on the virtual clock. They print it, and fail if it is not good enough.
+#pragma once
+
+#include <cstddef>
+
+namespace simulator {
+
+void long_link();
+void slow_peer();
+void waiting_thread();
+void random_updates(std::size_t hosts, std::size_t pes_per_host, std::size_t updates);
+
+}  // namespace simulator
