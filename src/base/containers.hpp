@@ -10,6 +10,7 @@
 #include <memory>
 #include <new>
 #include <span>
+#include <unordered_map>
 
 namespace railshmem {
 
@@ -72,6 +73,25 @@ private:
     std::size_t size_;
     std::size_t used_ = 0;  // the rest have never been touched, and cost no memory
     std::size_t returned_ = 0;
+};
+
+// A map that only grows. Most look-ups are for the same key as the last, and those cost one comparison.
+template <class Key, class Value>
+class Table {
+public:
+    Value* find(Key key) {
+        if (last_ && last_->first == key) return &last_->second;
+        const auto found = map_.find(key);
+        return found == map_.end() ? nullptr : &(last_ = &*found)->second;
+    }
+    Value& operator[](Key key) {
+        if (!last_ || last_->first != key) last_ = &*map_.try_emplace(key).first;
+        return last_->second;
+    }
+
+private:
+    std::unordered_map<Key, Value> map_;
+    std::pair<const Key, Value>* last_ = nullptr;
 };
 
 template <class T>

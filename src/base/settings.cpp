@@ -119,9 +119,10 @@ constexpr std::array table{
         "Every PE uses the first NIC of its host."},
     Row{"SHMEM_OFI_STRIPE_SIZE", nullptr, "128K", "a size from 1K to 1G",
         into<&Settings::stripe_size, size<1 << 10, 1 << 30>>,
-        "A larger transfer is cut into stripes of this size, and the policy picks a NIC for each."},
+        "A larger transfer is cut into stripes of this size, and the policy picks a NIC for each. "
+        "Stripes grow when a link has much data in flight."},
     Row{"SHMEM_OFI_CQ_DEPTH", nullptr, "256", "a number from 2 to 65536", into<&Settings::queue_depth, size<2, 65536>>,
-        "The depth of each NIC's completion queue, which limits the operations in flight on it."},
+        "The depth of each endpoint's completion queue, which limits the operations in flight on it."},
     Row{"SHMEM_OFI_BATCH", nullptr, "auto", "auto, on or off", into<&Settings::batching, batching>,
         "Whether small operations are packed into messages that the target applies. With auto they are on providers "
         "that need the target's CPU anyway, and inside SHMEM_CTX_SESSION_BATCH sessions. Atomics that a provider lacks "

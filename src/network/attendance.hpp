@@ -5,7 +5,9 @@
 // its last look, and for a few looks more whenever it has found a batch that the program left lying.
 #pragma once
 
+#include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include "base/clock.hpp"
 
@@ -21,16 +23,24 @@ public:
         if (waiters_++ == 0) rouse();
         mark_polled();
     }
-    void wait_ends() {
+    void wait_ends(Seconds time) {
+        left_ = time;
+        has_waited_ = true;
         --waiters_;
         rouse();
         mark_polled();
     }
     // By a test, or in a stream of operations.
-    void polled_in_passing() {
-        grace_.store(0, std::memory_order_relaxed);
+    void polled_in_passing(Seconds time) {
+        left_ = time;
+        stand_down();
         rouse();
         mark_polled();
+    }
+    // It will now count on the thread.
+    void hand_over() {
+        grace_.store(most_grace, std::memory_order_relaxed);
+        alarm_.ring();
     }
     // This one needs no lock.
     void mark_polled() {
@@ -50,30 +60,42 @@ public:
     };
 
     [[nodiscard]] bool has_waiter() const { return waiters_ > 0; }
+    [[nodiscard]] Seconds last_poll() const { return left_; }
+    void stand_down() { grace_.store(0, std::memory_order_relaxed); }
+    [[nodiscard]] bool has_worked() const { return worked_; }
     // Whether the program may be counting on the thread. This one needs no lock.
     [[nodiscard]] bool is_relied_on() const { return grace_.load(std::memory_order_relaxed) > 0; }
 
-    Plan plan(bool has_served, bool needs_timer) {
+    Plan plan(Seconds time, bool has_served, bool needs_timer) {
         const bool polled = polled_.exchange(false, std::memory_order_relaxed);
         const unsigned before = grace_.load(std::memory_order_relaxed);
-        const unsigned grace = has_served ? 4 : before - (before > 0 && polled);
+        // A batch that is found between two waits was not left lying.
+        const bool has_waited = std::exchange(has_waited_, false);
+        unsigned grace = before - (before > 0 && polled);
+        if (has_served && time - left_ > 1e-4)
+            grace = most_grace;
+        else if (has_served && before > 0 && !has_waited)
+            grace = std::min(before + 1, most_grace);
         grace_.store(grace, std::memory_order_relaxed);
         const bool is_on_duty = grace > 0 || !polled;
-        const bool has_worked = std::exchange(worked_, false);
+        const bool worked = std::exchange(worked_, false);
         // A thread in a wait serves the rails itself. If we are to take over, it tells us when.
-        const Plan plan =
-            has_waiter() ? Plan{false, !is_on_duty} : Plan{is_on_duty, polled || has_worked || needs_timer};
+        const Plan plan = has_waiter() ? Plan{false, !is_on_duty} : Plan{is_on_duty, polled || worked || needs_timer};
         is_asleep_ = !plan.ticks;
         return plan;
     }
 
 private:
+    static constexpr unsigned most_grace = 4;
+
     void rouse() {
         if (std::exchange(is_asleep_, false)) alarm_.ring();
     }
 
     const Alarm& alarm_;
     unsigned waiters_ = 0;
+    Seconds left_ = 0;  // when the program last polled
+    bool has_waited_ = false;
     bool worked_ = false;
     bool is_asleep_ = true;
     std::atomic<bool> polled_ = false;

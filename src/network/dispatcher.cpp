@@ -15,12 +15,13 @@ void Dispatcher::advance(Stream& stream) {
     }
 }
 
-Urgency Dispatcher::urgency_of(const Stream& stream, const Link& link, Load load, Seconds time) const {
-    if (!load.is_small() || stream.operations > 4 || streams_.is_short_of_buffers() ||
-        balancer_.wants_timing(link, time))
+Urgency Dispatcher::urgency_of(const Operation& batch, const Link& link, Seconds time) const {
+    const Stream& stream = *batch.stream;
+    const bool is_stream = !batch.load().is_small() && (!batch.is_open() || link.peer->path_count > 1);
+    if (is_stream || stream.operations > 4 || streams_.is_short_of_buffers() || balancer_.wants_timing(link, time))
         return Urgency::now;
     if (stream.channel->carries_notes) return Urgency::lazy;
-    return quiet_expected_ ? Urgency::now : Urgency::soon;
+    return batches_sent_ < quiet_expected_until_ ? Urgency::now : Urgency::soon;
 }
 
 // Returns nothing if a fence holds the piece back.
@@ -46,14 +47,17 @@ std::optional<Start> Dispatcher::send_piece(Stream& stream, Operation& operation
     Start start = Start::refused;
     if (is_batch) {
         operation.after = links_keep_order_ ? stream.ordering.predecessor(in_order) : 0;
-        start = messenger_.sender().send(operation, link, urgency_of(stream, link, load, time), time);
+        start = messenger_.sender().send(operation, link, urgency_of(operation, link, time), time);
     } else if (messenger_.greeter().is_known(link)) {
         start = engine_.start(operation, link, time);
     }
     if (start != Start::started) return start;
     if (is_chosen) balancer_.chosen(link, load, time);
     stream.ordering.sent(operation.form, in_order, operation.number);
-    if (is_batch) stream.channel->aggregator.note_sent(now());
+    if (!is_batch) return start;
+    if (!stream.channel->carries_notes) stream.channel->aggregator.note_sent(last_sent_ = now());
+    ++batches_sent_;
+    calls_sent_ += operation.call_count();
     return start;
 }
 

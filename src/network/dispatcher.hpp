@@ -23,13 +23,16 @@ public:
         while (streams_.has_ready()) advance(*streams_.take_ready());
     }
 
-    // A program that last blocked in a quiet probably will again, and wants its receipts at once.
-    void expect_quiet(bool is_expected) { quiet_expected_ = is_expected; }
+    // A program that last blocked in a quiet probably will again soon, and wants its receipts at once.
+    void expect_quiet(bool is_expected) { quiet_expected_until_ = is_expected ? batches_sent_ + 32 : 0; }
+
+    [[nodiscard]] std::uint64_t calls_sent() const { return calls_sent_; }
+    [[nodiscard]] Seconds last_sent() const { return last_sent_; }
 
 private:
     void advance(Stream& stream);
     std::optional<Start> send_piece(Stream& stream, Operation& operation);
-    [[nodiscard]] Urgency urgency_of(const Stream& stream, const Link& link, Load load, Seconds time) const;
+    [[nodiscard]] Urgency urgency_of(const Operation& batch, const Link& link, Seconds time) const;
 
     Peers& peers_;
     Streams& streams_;
@@ -37,7 +40,10 @@ private:
     NativeEngine& engine_;
     Balancer balancer_;
     bool links_keep_order_;
-    bool quiet_expected_ = true;
+    std::uint64_t batches_sent_ = 0;
+    std::uint64_t calls_sent_ = 0;  // in those
+    Seconds last_sent_ = 0;
+    std::uint64_t quiet_expected_until_ = 32;
 };
 
 }  // namespace railshmem

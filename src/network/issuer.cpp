@@ -4,10 +4,12 @@
 
 namespace railshmem {
 
-Issuer::Issuer(const Job& job, const Setup& setup, const Ports& ports, Peers& peers, Streams& streams)
+Issuer::Issuer(const Job& job, const Setup& setup, const Ports& ports, Peers& peers, Streams& streams,
+               const Conversation& conversation)
     : job_(job),
       peers_(peers),
       streams_(streams),
+      conversation_(conversation),
       payload_limit_(ports.payload_limit()),
       // Above 8 KiB, copying into and out of a message costs more than an operation of its own.
       largest_record_(std::min<std::size_t>(8 << 10, payload_limit_ - 32)),
@@ -50,7 +52,7 @@ Operation& Issuer::start_batch(Channel& channel, Hop hop, std::uint64_t epoch) {
         while (oldest && static_cast<Operation*>(oldest)->state == Operation::State::due) oldest = oldest->hook.next;
         if (oldest) streams_.hurry(static_cast<Operation&>(*oldest));
     }
-    Operation& batch = streams_.start(channel, hop, epoch, Form::batch, true, now());
+    Operation& batch = streams_.start(channel, hop, epoch, Form::batch, true, channel.carries_notes ? 0 : now());
     batch.writer.start({batch.buffer->payload.data(), payload_limit_});
     batch.reaches_data = hop.is_gateway || peers_.target(hop).same_executable;
     return batch;
@@ -80,8 +82,9 @@ Issuer::Spot Issuer::make_spot(Channel& channel, int pe, Location location, Batc
     if (!spot.batch) {
         if (!has_room(channel, hop, {1, 1})) return {};
         spot.batch = &start_batch(channel, hop, epoch);
-        is_awaited |= spot.batch->follows_fence;
-        is_alone = spot.batch->stream->batches == 1;
+        is_awaited |= spot.batch->follows_fence && !conversation_.is_on();
+        // In a conversation a flag is about to follow, and will take the batch along.
+        is_alone = spot.batch->stream->batches == 1 && !conversation_.is_on();
     } else if (std::exchange(spot.batch->epoch, epoch) != epoch) {
         is_awaited = spot.batch->holds_fence = true;
     }
@@ -89,7 +92,7 @@ Issuer::Spot Issuer::make_spot(Channel& channel, int pe, Location location, Batc
     if (!batch.reaches_data) check_reach(pe, location);
     batch.seats |= std::uint64_t{1} << spot.seat;
     if (batch.state == Operation::State::filling && !is_in_session(channel) &&
-        (channel.carries_notes || is_alone || (is_awaited && channel.aggregator.may_hurry())))
+        (channel.carries_notes || is_alone || (is_awaited && channel.aggregator.may_hurry(batch))))
         streams_.hurry(batch);
     return spot;
 }

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "network/conversation.hpp"
 #include "network/setup.hpp"
 #include "network/stream/streams.hpp"
 
@@ -24,12 +25,13 @@ public:
     // Nothing if there was no room. The call is then to be made again, after some deliveries.
     using Result = std::optional<Ticket>;
 
-    Issuer(const Job& job, const Setup& setup, const Ports& ports, Peers& peers, Streams& streams);
+    Issuer(const Job& job, const Setup& setup, const Ports& ports, Peers& peers, Streams& streams,
+           const Conversation& conversation);
 
     // These add a record to an open batch if that is all there is to do, and otherwise return false or no ticket.
     [[gnu::always_inline]] bool append_put(Channel& channel, int pe, Location to, const void* source,
                                            std::size_t size) const {
-        if (size > largest_record_ || !batches(channel)) return false;
+        if (size > largest_record_ || !batches(channel) || (size <= 8 && conversation_.is_on())) return false;
         const Spot spot = find_spot(channel, pe, to, BatchWriter::put_cost(size), true);
         if (spot.batch) spot.put(to, source, size);
         return spot.batch;
@@ -41,7 +43,7 @@ public:
         return spot.batch ? spot.get(destination, from, size) : Ticket{};
     }
     [[gnu::always_inline]] bool append_update(Channel& channel, int pe, Location target, const Atomic& update) const {
-        if (job_.card.native_atomics) return false;
+        if (job_.card.native_atomics || conversation_.is_on()) return false;
         const Spot spot = find_spot(channel, pe, target, BatchWriter::atomic_cost(false), true);
         if (spot.batch) spot.atomic(target, update, nullptr);
         return spot.batch;
@@ -91,17 +93,23 @@ private:
 
     [[gnu::always_inline]] Spot find_spot(Channel& channel, int pe, Location location, BatchWriter::Cost cost,
                                           bool may_relay) const {
-        const auto fits = [&](const Batch* batch) {
-            return batch && batch->writer.has_room(cost) && batch->epoch == epoch_of(channel);
+        const auto fits = [&](Batch* batch) {
+            if (!batch || !batch->writer.has_room(cost)) return false;
+            const std::uint64_t epoch = epoch_of(channel);
+            if (batch->epoch == epoch) [[likely]]
+                return true;
+            if (!channel.aggregator.is_streaming(*batch)) return false;
+            batch->epoch = epoch;
+            return batch->holds_fence = true;
         };
         if (Batch* batch = channel.aggregator.direct(pe)) {
-            if (!fits(batch) || (location.segment() == data_segment && !batch->reaches_data)) [[unlikely]]
+            if ((location.segment() == data_segment && !batch->reaches_data) || !fits(batch)) [[unlikely]]
                 return {};
             return {static_cast<Operation*>(batch)};
         }
         const Islands::Seat seat = job_.islands.seat_of(pe);
         Batch* batch = channel.aggregator.relayed(seat.island);
-        if (!may_relay || !fits(batch) || channel.stream(Hop::to(pe))) return {};
+        if (!may_relay || channel.stream(Hop::to(pe)) || !fits(batch)) return {};
         batch->seats |= std::uint64_t{1} << seat.index;
         return {static_cast<Operation*>(batch), seat.index};
     }
@@ -123,6 +131,7 @@ private:
     const Job& job_;
     Peers& peers_;
     Streams& streams_;
+    const Conversation& conversation_;
     std::size_t payload_limit_;
     std::size_t largest_record_;
     bool batches_by_default_;

@@ -51,6 +51,25 @@ void Network::close_channel(Channel* channel) {
     crew_.close_channel(*channel);
 }
 
+// After a call that may have sent a flag in a conversation, which only the main worker has.
+void Network::listen(Channel& channel, Lock& lock) {
+    Worker& main = crew_.main();
+    Conversation& conversation = main.conversation();
+    const bool listens = conversation.should_listen();
+    if (!conversation.is_holding()) main.flush(channel);
+    main.issued();
+    if (!listens || !conversation.is_on()) return;
+    const Seconds start = now();
+    const Responder& responder = main.messenger().responder();
+    const std::uint64_t flags = responder.flags();
+    Vigil::keep(
+        crew_, main, lock, Vigil::Manner::aloof,
+        [&] { return responder.flags() != flags || main.last_poll() - start > Conversation::patience; },
+        [] { return "an answer"; });
+    conversation.listened(responder.flags() - flags, main.calls());
+    if (!conversation.is_on()) main.attendance().hand_over();
+}
+
 // The lock is let go only between attempts, so no attempt sees another thread's work half done.
 template <class Attempt>
 Ticket Network::issue(Channel& channel, Lock& lock, int pe, const Attempt& attempt) {
@@ -68,12 +87,16 @@ Ticket Network::issue(Channel& channel, Lock& lock, int pe, const Attempt& attem
 }
 
 template <class Attempt>
-[[gnu::noinline]] void Network::carry_out(Channel& channel, int pe, Wait wait, const Attempt& attempt) {
+[[gnu::noinline]] void Network::carry_out(Channel& channel, int pe, Wait wait, bool is_flag, const Attempt& attempt) {
     Worker& worker = crew_.of(channel);
     Lock lock(worker.mutex(), std::adopt_lock);
     const Ticket ticket = issue(channel, lock, pe, attempt);
     crew_.note_user(channel);
-    if (wait == Wait::no || ticket.is_done()) return worker.issued();
+    if (wait == Wait::no || ticket.is_done()) {
+        const bool converses =
+            is_flag && worker.conversation().is_on() && !channel.carries_notes && !channel.in_batch_session;
+        return converses ? listen(channel, lock) : worker.issued();
+    }
     worker.flush(channel);
     Vigil::keep(
         crew_, worker, lock, Vigil::Manner::helpful, [&] { return ticket.is_done(); },
@@ -83,7 +106,8 @@ template <class Attempt>
 // The quick ways take the lock by hand, and leave it to carry_out if they cannot finish.
 [[gnu::noinline]] void Network::put_slowly(Channel& channel, int pe, Location to, const void* source, std::size_t size,
                                            Wait wait) {
-    carry_out(channel, pe, wait, [&](Issuer& issuer) { return issuer.put(channel, pe, to, source, size, wait); });
+    carry_out(channel, pe, wait, size <= sizeof(std::uint64_t),
+              [&](Issuer& issuer) { return issuer.put(channel, pe, to, source, size, wait); });
 }
 
 void Network::put(Channel& channel, int pe, Location to, const void* source, std::size_t size, Wait wait) {
@@ -108,7 +132,7 @@ void Network::get(Channel& channel, int pe, void* destination, Location from, st
     worker.mutex().lock();
     if (wait == Wait::no && worker.issuer().append_get(channel, pe, destination, from, size, wait).operation) [[likely]]
         return worker.mutex().unlock();
-    carry_out(channel, pe, wait,
+    carry_out(channel, pe, wait, false,
               [=, &channel](Issuer& issuer) { return issuer.get(channel, pe, destination, from, size, wait); });
 }
 
@@ -117,7 +141,7 @@ void Network::update(Channel& channel, int pe, Location target, AtomicOp op, std
     worker.mutex().lock();
     if (worker.issuer().append_update(channel, pe, target, {op, size, operand})) [[likely]]
         return worker.mutex().unlock();
-    carry_out(channel, pe, Wait::no, [=, &channel](Issuer& issuer) {
+    carry_out(channel, pe, Wait::no, true, [=, &channel](Issuer& issuer) {
         return issuer.atomic(channel, pe, target, {op, size, operand}, nullptr, false);
     });
 }
@@ -125,14 +149,14 @@ void Network::update(Channel& channel, int pe, Location target, AtomicOp op, std
 void Network::atomic(Channel& channel, int pe, Location target, const Atomic& atomic, void* result, Wait wait,
                      bool is_signal) {
     crew_.of(channel).mutex().lock();
-    carry_out(channel, pe, wait,
+    carry_out(channel, pe, wait, !result,
               [&](Issuer& issuer) { return issuer.atomic(channel, pe, target, atomic, result, is_signal); });
 }
 
 void Network::put_signal(Channel& channel, int pe, Location to, const void* source, std::size_t size, Location signal,
                          const Atomic& update, Wait wait) {
     crew_.of(channel).mutex().lock();
-    carry_out(channel, pe, wait,
+    carry_out(channel, pe, wait, true,
               [&](Issuer& issuer) { return issuer.put_signal(channel, pe, to, source, size, signal, update, wait); });
 }
 
@@ -232,6 +256,7 @@ Lock Network::prepare_wait(bool is_for_program) {
     crew_.visit_own(nullptr, prepare);
     Lock lock(crew_.main().mutex());
     prepare(crew_.main());
+    if (is_for_program) crew_.main().conversation().end();
     return lock;
 }
 

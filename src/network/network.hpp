@@ -101,7 +101,8 @@ private:
     template <class Attempt>
     Ticket issue(Channel& channel, Worker::Lock& lock, int pe, const Attempt& attempt);
     template <class Attempt>
-    void carry_out(Channel& channel, int pe, Wait wait, const Attempt& attempt);
+    void carry_out(Channel& channel, int pe, Wait wait, bool is_flag, const Attempt& attempt);
+    void listen(Channel& channel, Worker::Lock& lock);
     void put_slowly(Channel& channel, int pe, Location to, const void* source, std::size_t size, Wait wait);
     void await(Channel& channel, Worker::Lock& lock, int pe, std::uint64_t from);
     Worker::Lock prepare_wait(bool is_for_program);

@@ -17,18 +17,34 @@ void Progress::serve(Worker& worker, bool is_main, Watch& watch) {
         watch.deadline = now() + (attendance.is_relied_on() ? shortest_nap / 2 : Worker::tick);
         return;
     }
-    const std::uint64_t batches = worker.messenger().served();
+    Conversation& conversation = worker.conversation();
+    if (conversation.is_holding() && now() - attendance.last_poll() > Conversation::patience) {
+        conversation.held_in_vain();
+        worker.streams().busy_channels().for_each([&](Channel& channel) { worker.flush(channel); });
+    }
+    const Responder& responder = worker.messenger().responder();
+    const std::uint64_t batches = responder.served();
+    const std::uint64_t flags = responder.flags();
+    // A program that is sending will probably answer, and take the receipts along.
+    const Urgency answered = attendance.has_worked() ? Urgency::now : Urgency::soon;
     bool is_active = false;
     bool was_active = false;
     if (!attendance.has_waiter())
-        for (int round = 0; round < 16 && !worker.mutex().is_wanted() && (is_active = worker.poll()); ++round)
+        for (int round = 0; round < 16 && !worker.mutex().is_wanted() && (is_active = worker.poll(answered)); ++round)
             was_active = true;
 
     const Seconds time = now();
     if (was_active) watch.served = time;
-    const Attendance::Plan plan = attendance.plan(worker.messenger().served() != batches, worker.needs_timer());
-    watch.deadline = plan.ticks ? std::max(worker.next_tick(), time + shortest_nap) : time + long_sleep;
-    if (attendance.has_waiter() && plan.ticks) watch.deadline = time + Worker::tick;
+    if (responder.flags() != flags && time - attendance.last_poll() > 5e-6)
+        conversation.flag_found(time - worker.dispatcher().last_sent(), worker.calls());
+    if (conversation.is_on()) attendance.stand_down();
+    const bool has_served = responder.served() != batches && !conversation.is_on();
+    const Attendance::Plan plan = attendance.plan(time, has_served, worker.needs_timer());
+    // While messages keep waking us, the timer should not: a thread that has only just run is refused the core.
+    watch.deadline = !plan.ticks                             ? time + long_sleep
+                     : conversation.is_on()                  ? time + 2 * Conversation::patience
+                     : has_served || attendance.has_waiter() ? time + Worker::tick
+                                                             : std::max(worker.next_tick(), time + shortest_nap);
     if (!plan.watches) return;
 
     const auto descriptors = worker.ports().descriptors();

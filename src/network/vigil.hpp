@@ -34,7 +34,7 @@ private:
         : crew_(crew), worker_(worker), lock_(lock), manner_(manner) {
         worker.attendance().wait_begins();
     }
-    ~Vigil() { worker_.attendance().wait_ends(); }
+    ~Vigil() { worker_.attendance().wait_ends(worker_.last_poll()); }
 
     void pause();
     bool help();

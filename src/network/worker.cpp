@@ -12,7 +12,7 @@ Worker::Worker(unsigned number, const Job& job, const Setup& setup, const Neighb
              [this](std::size_t rail, const std::string& endpoint) { return ports_[rail].rail().insert(endpoint); }),
       buffers_(setup.capacities.buffers),
       streams_(job.islands, setup.capacities.operations, buffers_),
-      issuer_(job, setup, ports_, peers_, streams_),
+      issuer_(job, setup, ports_, peers_, streams_, conversation_),
       // No batch comes to a spare worker.
       messenger_(job, number, ports_, peers_, neighbourhood, buffers_, number == 0 ? setup.capacities.replies : 1),
       engine_(ports_, setup.settings.stripe_size, setup.capacities.bounces),
@@ -33,8 +33,16 @@ bool Worker::needs_timer() const {
 void Worker::issued() {
     dispatcher_.run();
     // A program that only streams still has to serve others, and to hear its receipts.
-    if (issuer_.take_filled()) poll_in_passing();
+    if (issuer_.take_filled()) conversation_.batch_filled() ? poll_in_passing() : poll();
     attendance_.worked(needs_timer());
+}
+
+std::uint64_t Worker::calls() const {
+    std::uint64_t calls = dispatcher_.calls_sent();
+    streams_.busy_channels().for_each([&](const Channel& channel) {
+        channel.aggregator.open_batches().for_each([&](const Batch& batch) { calls += batch.call_count(); });
+    });
+    return calls;
 }
 
 void Worker::flush(Channel& channel) {
@@ -48,17 +56,17 @@ void Worker::flush_own(bool is_paced) {
         channel.aggregator.open_batches().for_each([&](Batch& open) {
             auto& batch = static_cast<Operation&>(open);
             if (batch.opener == me && batch.state == Operation::State::filling &&
-                (!is_paced || channel.aggregator.may_hurry()))
+                (!is_paced || channel.aggregator.may_hurry(batch)))
                 streams_.hurry(batch);
         });
     });
     dispatcher_.run();
 }
 
-bool Worker::poll() {
+bool Worker::poll(Urgency least_answered) {
     time_ = now();
     has_bulk_ = false;
-    messenger_.answer(Urgency::soon);
+    messenger_.answer(least_answered);
     const bool is_active = ports_.poll(time_, *this);
     if (is_active) messenger_.answer(Urgency::now);
     if (time_ >= next_tick()) on_tick();
@@ -71,7 +79,8 @@ bool Worker::poll() {
 bool Worker::poll_in_passing() {
     const bool is_active = poll();
     for (int round = 0; has_bulk_ && round < 16; ++round) poll();
-    attendance_.polled_in_passing();
+    attendance_.polled_in_passing(time_);
+    conversation_.end();
     return is_active;
 }
 
@@ -81,7 +90,10 @@ void Worker::on_tick() {
     messenger_.sender().resend(time_);
     streams_.busy_channels().for_each([&](Channel& channel) {
         channel.aggregator.open_batches().for_each([&](Batch& batch) {
-            if (channel.aggregator.has_lingered(batch, time_)) streams_.hurry(static_cast<Operation&>(batch));
+            if (!channel.aggregator.has_lingered(batch, time_)) return;
+            streams_.hurry(static_cast<Operation&>(batch));
+            // No flag came for it.
+            if (conversation_.is_on() && time_ - batch.opened > Conversation::patience) conversation_.end();
         });
     });
     streams_.retry(SIZE_MAX);

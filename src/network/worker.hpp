@@ -6,6 +6,7 @@
 
 #include "base/spin_lock.hpp"
 #include "network/attendance.hpp"
+#include "network/conversation.hpp"
 #include "network/dispatcher.hpp"
 #include "network/issuer.hpp"
 #include "network/watchdog.hpp"
@@ -34,10 +35,13 @@ public:
     Peers& peers() { return peers_; }
     Ports& ports() { return ports_; }
     Attendance& attendance() { return attendance_; }
+    Conversation& conversation() { return conversation_; }
     [[nodiscard]] const Watchdog& watchdog() const { return watchdog_; }
 
     // Sends what the issuer has left to send.
     void issued();
+    // The program's calls that have gone into batches so far.
+    [[nodiscard]] std::uint64_t calls() const;
 
     // Sends the channel's open batches.
     void flush(Channel& channel);
@@ -45,10 +49,11 @@ public:
     void flush_own(bool is_paced);
 
     // Returns whether anything happened.
-    bool poll();
+    bool poll(Urgency least_answered = Urgency::soon);
     // Polls for a program that will not stay, and goes on while a stream comes in.
     bool poll_in_passing();
 
+    [[nodiscard]] Seconds last_poll() const { return time_; }
     [[nodiscard]] Seconds next_tick() const { return ticked_ + tick; }
     [[nodiscard]] bool needs_timer() const;
     [[nodiscard]] bool is_idle() const { return streams_.active().empty() && !messenger_.has_unsent(); }
@@ -69,6 +74,7 @@ private:
     Peers peers_;
     Pool<MessageBuffer> buffers_;
     Streams streams_;
+    Conversation conversation_;
     Issuer issuer_;
     Messenger messenger_;
     NativeEngine engine_;

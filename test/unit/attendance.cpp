@@ -16,7 +16,7 @@ struct Post {
     }
     void wait() {
         attendance.wait_begins();
-        attendance.wait_ends();
+        attendance.wait_ends(0);
     }
 
     Alarm alarm;
@@ -25,12 +25,12 @@ struct Post {
 
 START_TEST(it_sleeps_on_the_rails_of_a_program_that_computes) {
     Post post;
-    const Attendance::Plan plan = post.attendance.plan(false, false);
+    const Attendance::Plan plan = post.attendance.plan(1, false, false);
     ck_assert(plan.watches && !plan.ticks);
     post.attendance.worked(false);
     ck_assert(!post.was_roused());
     post.attendance.worked(true);
-    ck_assert(post.was_roused() && post.attendance.plan(false, true).ticks);
+    ck_assert(post.was_roused() && post.attendance.plan(1, false, true).ticks);
 }
 
 START_TEST(it_stays_out_of_the_way_of_a_program_that_polls) {
@@ -38,7 +38,7 @@ START_TEST(it_stays_out_of_the_way_of_a_program_that_polls) {
     post.wait();
     ck_assert(post.was_roused());
     for (int look = 0; look < 3; ++look) {
-        const Attendance::Plan plan = post.attendance.plan(false, false);
+        const Attendance::Plan plan = post.attendance.plan(1, false, false);
         ck_assert(!plan.watches && plan.ticks);
         post.wait();
         ck_assert(!post.was_roused());
@@ -48,11 +48,11 @@ START_TEST(it_stays_out_of_the_way_of_a_program_that_polls) {
 START_TEST(it_takes_over_after_a_long_wait) {
     Post post;
     post.attendance.wait_begins();
-    post.attendance.plan(false, false);
-    const Attendance::Plan plan = post.attendance.plan(false, false);
+    post.attendance.plan(1, false, false);
+    const Attendance::Plan plan = post.attendance.plan(1, false, false);
     ck_assert(!plan.watches && !plan.ticks);
     post.alarm.clear();
-    post.attendance.wait_ends();
+    post.attendance.wait_ends(0);
     ck_assert(post.was_roused());
 }
 
@@ -61,9 +61,19 @@ START_TEST(it_watches_for_a_while_once_the_program_has_left_a_batch_lying) {
     int watching = 0;
     for (int look = 0; look < 10; ++look) {
         post.wait();
-        watching += post.attendance.plan(look == 0, false).watches;
+        watching += post.attendance.plan(1, look == 0, false).watches;
     }
     ck_assert_int_eq(watching, 4);
+}
+
+START_TEST(batches_that_it_finds_between_waits_do_not_keep_it_watching) {
+    Post post;
+    post.attendance.hand_over();
+    for (int look = 0; look < 10; ++look) {
+        post.wait();
+        post.attendance.plan(1e-6, true, false);
+    }
+    ck_assert(!post.attendance.is_relied_on());
 }
 
 }  // namespace
@@ -71,5 +81,6 @@ START_TEST(it_watches_for_a_while_once_the_program_has_left_a_batch_lying) {
 int main() {
     return run_tests("attendance", {it_sleeps_on_the_rails_of_a_program_that_computes,
                                     it_stays_out_of_the_way_of_a_program_that_polls, it_takes_over_after_a_long_wait,
-                                    it_watches_for_a_while_once_the_program_has_left_a_batch_lying});
+                                    it_watches_for_a_while_once_the_program_has_left_a_batch_lying,
+                                    batches_that_it_finds_between_waits_do_not_keep_it_watching});
 }

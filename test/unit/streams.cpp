@@ -155,11 +155,12 @@ START_TEST(one_hop_leaves_room_for_the_others_however_many_channels_it_has) {
 START_TEST(only_a_few_signals_in_a_row_leave_at_once) {
     Aggregator aggregator(Books::two_hosts());
     Batch batch{};
+    batch.calls = {100, 0};
     const auto hurried = [&](Seconds time) {
         int count = 0;
         for (int signal = 0; signal < 100; ++signal) {
             aggregator.open(batch, time);
-            count += aggregator.may_hurry();
+            count += aggregator.may_hurry(batch);
             aggregator.close(batch);
             aggregator.note_sent(time += 1e-5);
         }

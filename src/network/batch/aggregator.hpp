@@ -18,7 +18,7 @@ public:
     [[nodiscard]] std::size_t open_count() const { return count_; }
 
     void open(Batch& batch, Seconds time) {
-        if (count_++ == 0) allowance_ = std::min(burst, allowance_ + (time - last_sent_) / cost_of_message);
+        if (count_++ == 0) earn(time);
         place_of(batch) = &batch;
         batch.opener = this_thread();
         batch.opened = time;
@@ -34,11 +34,14 @@ public:
 
     // Someone probably waits for a signal, or for what follows a fence. But a stream of those has to share messages, so
     // only a few in a row leave at once. The allowance returns as the program spends time on other things.
-    bool may_hurry() {
+    bool may_hurry(const Batch& batch) {
+        if (allowance_ < 1 && is_sparse(batch)) earn(now());
         if (allowance_ < 1) return false;
         --allowance_;
         return true;
     }
+    // If so, the answer of may_hurry is no.
+    [[nodiscard]] bool is_streaming(const Batch& batch) const { return allowance_ < 1 && !is_sparse(batch); }
     void note_sent(Seconds time) { last_sent_ = time; }
     void note_wait() { allowance_ = burst; }
 
@@ -56,6 +59,9 @@ private:
     static constexpr double burst = 4;
     static constexpr Seconds cost_of_message = 1e-5;
 
+    void earn(Seconds time) {
+        allowance_ = std::min(burst, allowance_ + (time - std::exchange(last_sent_, time)) / cost_of_message);
+    }
     [[nodiscard]] Batch*& place_of(const Batch& batch) const {
         return (batch.hop.is_gateway ? relayed_ : direct_)[batch.hop.number];
     }

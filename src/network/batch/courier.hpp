@@ -44,7 +44,7 @@ private:
     Ports& ports_;
     int me_;
     unsigned worker_;
-    std::unordered_map<const Peer*, Account> accounts_;
+    Table<const Peer*, Account> accounts_;
     std::array<Accounts, 3> owed_;  // by urgency
     std::size_t debts_ = 0;
 };

@@ -20,7 +20,7 @@ public:
 
     Sender& sender() { return sender_; }
     Greeter& greeter() { return greeter_; }
-    [[nodiscard]] std::uint64_t served() const { return responder_.served(); }
+    [[nodiscard]] const Responder& responder() const { return responder_; }
 
     void receive(std::uint8_t rail, const MessageBuffer& message, std::size_t size, Seconds time);
 

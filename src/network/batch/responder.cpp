@@ -40,6 +40,7 @@ void Responder::apply(Ledger& ledger, Client& client, const MessageHeader& heade
                       Reply* reply) {
     server_.apply(order, reply ? reply->message.payload.data() : nullptr);
     ledger.enter(header.number);
+    flags_ += order.flags;
     if (!reply || !order.fetches_atomically) return;
     if (reply->size <= sizeof client.fetched[0]) {
         std::memcpy(&client.fetched[header.number % credits], reply->message.payload.data(), reply->size);
@@ -111,11 +112,11 @@ void Responder::sent(const Flight& flight) {
 }
 
 void Responder::forget_below(const Peer& peer, std::uint64_t floor) {
-    const auto client = clients_.find(&peer);
-    if (client == clients_.end()) return;
-    client->second.kept.for_each([&](Reply& reply) {
+    Client* client = clients_.find(&peer);
+    if (!client) return;
+    client->kept.for_each([&](Reply& reply) {
         if (reply.message.header.number >= floor) return;
-        client->second.kept.remove(&reply);
+        client->kept.remove(&reply);
         --kept_;
         reply.is_kept = false;
         release(reply);

@@ -31,6 +31,8 @@ public:
 
     // Batches so far, repeated and refused ones included.
     [[nodiscard]] std::uint64_t served() const { return served_; }
+    // In those that were applied.
+    [[nodiscard]] std::uint64_t flags() const { return flags_; }
 
 private:
     struct Client;
@@ -70,9 +72,10 @@ private:
     BatchServer server_;
     Pool<Reply> replies_;
     List<Reply, &Reply::in_unsent> unsent_;
-    std::unordered_map<const Peer*, Client> clients_;
+    Table<const Peer*, Client> clients_;
     std::size_t kept_ = 0;
     std::uint64_t served_ = 0;
+    std::uint64_t flags_ = 0;
 };
 
 }  // namespace railshmem

@@ -57,8 +57,7 @@ void Sender::leave_buffer(Batch& batch) {
 
 Sender::Outbox* Sender::outbox_of(const Peer& peer, bool is_relayed) {
     const Hop hop = is_relayed ? Hop{job_.islands.seat_of(peer.pe).island, true} : Hop::to(peer.pe);
-    const auto found = outboxes_.find(hop.key());
-    return found == outboxes_.end() ? nullptr : &found->second;
+    return outboxes_.find(hop.key());
 }
 
 // An answer to a batch that is no longer here is the answer to a repeat.

@@ -54,7 +54,7 @@ private:
     Courier& courier_;
     Greeter& greeter_;
     Pool<MessageBuffer>& buffers_;
-    std::unordered_map<std::uint32_t, Outbox> outboxes_;  // by hop
+    Table<std::uint32_t, Outbox> outboxes_;  // by hop
     Batches unsent_;
     Batches applied_;
 };

@@ -47,10 +47,12 @@ bool BatchServer::check(std::span<const std::byte> records, bool is_relayed, Ord
     std::fill_n(order.operations.begin(), seats, 0);
     std::size_t reply_size = 0;
     bool fetches_atomically = false;
+    unsigned words = 0;
     std::size_t at = 0;
+    std::size_t touched = 0;
     while (at < records.size()) {
         const Opening opening(word_at(&records[at]));
-        std::size_t touched = opening.detail;
+        touched = opening.detail;
         at += 8;
         if (opening.kind == record::atomic) {
             touched = opening.word_size();
@@ -77,6 +79,7 @@ bool BatchServer::check(std::span<const std::byte> records, bool is_relayed, Ord
         const std::size_t segment = opening.location.segment();
         const std::size_t offset = opening.location.offset();
         if (opening.seat >= seats || segment >= segment_count || offset + touched > sizes[segment]) return false;
+        words += touched <= sizeof(std::uint64_t);
         order.operations[opening.seat] += segment != scratch_segment;
         // An atomic instruction waits for its cache line alone. Asked for here, the lines come many at a time.
         if (opening.kind == record::atomic) __builtin_prefetch(members[opening.seat][segment] + offset, 1, 2);
@@ -86,6 +89,7 @@ bool BatchServer::check(std::span<const std::byte> records, bool is_relayed, Ord
     order.seats = seats;
     order.reply_size = reply_size;
     order.fetches_atomically = fetches_atomically;
+    order.flags = touched <= sizeof(std::uint64_t) && reply_size == 0 ? words : 0;
     // Another gateway could not repeat the reply.
     return at == records.size() && reply_size <= sizeof MessageBuffer::payload && !(is_relayed && fetches_atomically);
 }

@@ -42,6 +42,7 @@ public:
         std::size_t seats;
         std::size_t reply_size;
         bool fetches_atomically;  // so that its reply cannot be made a second time
+        unsigned flags;           // its writes of a word or less, if it ends in one
         std::array<std::uint32_t, 1U << record::seat_bits> operations;  // by seat
     };
 

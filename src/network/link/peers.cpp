@@ -28,10 +28,7 @@ RailSet duplicate_addresses(const Card& of, const Card& other) {
 
 std::string Job::describe(int pe) const { return concat("PE ", pe, " on ", directory.card(pe).host); }
 
-Peer* Peers::find(int pe, unsigned worker) {
-    const auto found = peers_.find(key_of(pe, worker));
-    return found == peers_.end() ? nullptr : &found->second;
-}
+Peer* Peers::find(int pe, unsigned worker) { return peers_.find(key_of(pe, worker)); }
 
 Peer& Peers::meet(int pe, unsigned worker, const Card& card) {
     if (Peer* peer = find(pe, worker)) return *peer;

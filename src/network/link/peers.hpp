@@ -5,6 +5,7 @@
 #include <functional>
 #include <unordered_map>
 
+#include "base/containers.hpp"
 #include "network/link/islands.hpp"
 #include "network/link/link.hpp"
 
@@ -64,7 +65,7 @@ private:
     const Job& job_;
     bool is_spare_;
     Insert insert_;
-    std::unordered_map<std::uint64_t, Peer> peers_;
+    Table<std::uint64_t, Peer> peers_;
     std::deque<Link> links_;
     std::unordered_map<std::uint32_t, Gateway> gateways_;  // of the islands where we have changed it
 };

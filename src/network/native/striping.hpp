@@ -7,10 +7,11 @@
 namespace railshmem {
 
 // Stripes grow with a large window, which would otherwise take more of them than a queue holds. With one path there is
-// nothing to balance, so they grow sooner.
+// nothing to balance, and larger pieces cost less.
 constexpr std::size_t stripe_limit(std::size_t stripe_size, std::size_t paths, std::size_t window,
                                    std::size_t max_transfer) {
-    return std::min(std::max(stripe_size, window / (paths > 1 ? 64 : 4) / 4096 * 4096), max_transfer);
+    const std::size_t grown = paths > 1 ? window / 64 : std::max<std::size_t>(window / 4, 512 << 10);
+    return std::min(std::max(stripe_size, grown / 4096 * 4096), max_transfer);
 }
 
 // The last two stripes share what is left, so that no transfer ends in a sliver. Cuts fall between cache lines.

@@ -2,8 +2,6 @@
 // never waits.
 #pragma once
 
-#include <unordered_map>
-
 #include "network/stream/operation.hpp"
 
 namespace railshmem {
@@ -86,7 +84,7 @@ private:
     Pool<Operation> operations_;
     Pool<Stream> streams_;
     Pool<MessageBuffer>& buffers_;
-    std::unordered_map<std::uint32_t, Share> shares_;  // by hop
+    Table<std::uint32_t, Share> shares_;  // by hop
     List<Stream, &Stream::in_active> active_;
     List<Channel, &Channel::in_busy> busy_;
     Line ready_;
