@@ -1,5 +1,7 @@
 #include "network/progress.hpp"
 
+#include "base/backoff.hpp"
+
 namespace railshmem {
 namespace {
 
@@ -14,9 +16,14 @@ void Progress::serve(Worker& worker, bool is_main, Watch& watch) {
     const Worker::Lock lock(worker.mutex(), std::try_to_lock);
     if (!lock) {
         // We may have taken the core from the very thread that holds the lock, so we must not spin.
-        watch.deadline = now() + (attendance.is_relied_on() ? shortest_nap / 2 : Worker::tick);
+        // Where PEs outnumber cores, it has probably lost its core, and will not be back soon.
+        const Seconds least = attendance.is_relied_on() && !patience.crowded ? shortest_nap / 2 : Worker::tick;
+        watch.locked_out =
+            std::clamp(watch.locked_out * (patience.crowded ? 4 : 1.25), least, patience.crowded ? 2e-2 : Worker::tick);
+        watch.deadline = now() + watch.locked_out;
         return;
     }
+    watch.locked_out = 0;
     Conversation& conversation = worker.conversation();
     if (conversation.is_holding() && now() - attendance.last_poll() > Conversation::patience) {
         conversation.held_in_vain();
