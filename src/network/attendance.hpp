@@ -62,6 +62,8 @@ public:
     [[nodiscard]] bool has_waiter() const { return waiters_ > 0; }
     [[nodiscard]] Seconds last_poll() const { return left_; }
     void stand_down() { grace_.store(0, std::memory_order_relaxed); }
+    // It sleeps long in spite of its plan.
+    void doze() { is_asleep_ = true; }
     [[nodiscard]] bool has_worked() const { return worked_; }
     // Whether the program may be counting on the thread. This one needs no lock.
     [[nodiscard]] bool is_relied_on() const { return grace_.load(std::memory_order_relaxed) > 0; }

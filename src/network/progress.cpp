@@ -6,6 +6,7 @@ namespace railshmem {
 namespace {
 
 constexpr Seconds shortest_nap = 5e-5;
+constexpr Seconds longest_crowded_nap = 2e-2;
 constexpr Seconds long_sleep = 0.1;
 
 }  // namespace
@@ -18,8 +19,8 @@ void Progress::serve(Worker& worker, bool is_main, Watch& watch) {
         // We may have taken the core from the very thread that holds the lock, so we must not spin.
         // Where PEs outnumber cores, it has probably lost its core, and will not be back soon.
         const Seconds least = attendance.is_relied_on() && !patience.crowded ? shortest_nap / 2 : Worker::tick;
-        watch.locked_out =
-            std::clamp(watch.locked_out * (patience.crowded ? 4 : 1.25), least, patience.crowded ? 2e-2 : Worker::tick);
+        watch.locked_out = std::clamp(watch.locked_out * (patience.crowded ? 4 : 1.25), least,
+                                      patience.crowded ? longest_crowded_nap : Worker::tick);
         watch.deadline = now() + watch.locked_out;
         return;
     }
@@ -42,6 +43,7 @@ void Progress::serve(Worker& worker, bool is_main, Watch& watch) {
 
     const Seconds time = now();
     if (was_active) watch.served = time;
+    if (attendance.has_worked()) watch.program_seen = time;
     if (responder.flags() != flags && time - attendance.last_poll() > 5e-6)
         conversation.flag_found(time - worker.dispatcher().last_sent(), worker.calls());
     if (conversation.is_on()) attendance.stand_down();
@@ -52,6 +54,12 @@ void Progress::serve(Worker& worker, bool is_main, Watch& watch) {
                      : conversation.is_on()                  ? time + 2 * Conversation::patience
                      : has_served || attendance.has_waiter() ? time + Worker::tick
                                                              : std::max(worker.next_tick(), time + shortest_nap);
+    // Hundreds of threads that each woke every millisecond would leave no core to the PEs that they wait for.
+    if (const Seconds idle = time - std::max(watch.served, watch.program_seen);
+        patience.crowded && idle > 2 * Worker::tick) {
+        watch.deadline = std::max(watch.deadline, time + std::min(idle, longest_crowded_nap));
+        attendance.doze();
+    }
     if (!plan.watches) return;
 
     const auto descriptors = worker.ports().descriptors();

@@ -18,6 +18,7 @@ private:
     struct Watch {
         Seconds deadline = 0;
         Seconds served = 0;
+        Seconds program_seen = 0;
         Seconds locked_out = 0;  // the length of the last nap, if the worker was locked
         std::vector<pollfd> descriptors;
     };

@@ -1,15 +1,21 @@
 #include "network/watchdog.hpp"
 
+#include "base/backoff.hpp"
+
 namespace railshmem {
 
 void Watchdog::look(Seconds time) {
     if (time - looked_ < job_.gateway_patience / 25) return;
     // Time during which this PE itself stood still, as under a debugger, is not the network's fault.
-    const Seconds elapsed = std::min(time - std::exchange(looked_, time), 0.125);
+    const Seconds absence = time - std::exchange(looked_, time);
+    const Seconds elapsed = std::min(absence, 0.125);
+    // If we have to wait that long for a core, others probably do too.
+    longest_absence_ = std::max(longest_absence_ - elapsed / 16, std::min(absence, job_.gateway_patience));
+    const Seconds allowed = job_.gateway_patience + (patience.crowded ? 8 * longest_absence_ : 0);
     streams_.active().for_each([&](Stream& stream) {
         stream.stalled += elapsed;
         const Hop hop = stream.hop;
-        if (hop.is_gateway && stream.stalled > job_.gateway_patience && peers_.change_gateway(hop.number, time))
+        if (hop.is_gateway && stream.stalled > allowed && peers_.change_gateway(hop.number, time))
             sender_.reroute(hop, *peers_.target(hop).links.front(), time);
         if (timeout_ == 0 || stream.stalled <= timeout_ || failures_.are_expected()) return;
         current_routine = stream.unfinished.first()->routine;

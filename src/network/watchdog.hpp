@@ -26,6 +26,7 @@ private:
     const Streams& streams_;
     Sender& sender_;
     Seconds looked_ = now();
+    Seconds longest_absence_ = 0;  // of late
 };
 
 }  // namespace railshmem

@@ -114,6 +114,8 @@ private:
     [[nodiscard]] std::byte* open(record::Kind kind, unsigned seat, std::uint64_t detail, Location location) const {
         const bool is_long = record::is_long(detail);
         const std::uint64_t fields = (kind << record::seat_bits | seat) << record::detail_bits | (is_long ? 0 : detail);
+        // With many batches open, the buffer is seldom in the cache.
+        __builtin_prefetch(cursor_ + 256, 1);
         std::byte* end = add_word(cursor_, fields << Location::width | location.bits);
         return is_long ? add_word(end, detail) : end;
     }

@@ -83,6 +83,7 @@ struct alignas(64) Channel {
     struct Island {
         Stream* relay;
         unsigned direct_streams;
+        bool was_relayed;
     };
 
     Channel(const Islands& all, unsigned worker_number, bool for_notes)
@@ -97,6 +98,7 @@ struct alignas(64) Channel {
     ZeroedArray<Island> islands;
     std::atomic<std::uint64_t> epoch = 0;  // the number of fences so far
     unsigned worker;
+    unsigned streams = 0;
     std::atomic<bool> in_batch_session = false;
     // Notes are the library's own small messages. Each leaves at once, and nobody waits for its receipt.
     bool carries_notes;

@@ -25,7 +25,8 @@ bool Streams::relays(const Channel& channel, int pe, std::uint64_t epoch) const 
     const Channel::Island& island = channel.islands[number];
     if (const Stream* direct = channel.stream(Hop::to(pe)))
         return island.relay && direct->unfinished.first()->first_epoch == epoch;
-    return island.relay || island.direct_streams >= 2;
+    // A sender that is busy again does not open two more connections to each island first.
+    return island.relay || island.direct_streams >= 2 || (island.was_relayed && channel.streams >= 3);
 }
 
 Stream& Streams::open_stream(Channel& channel, Hop hop, std::uint64_t epoch) {
@@ -34,7 +35,10 @@ Stream& Streams::open_stream(Channel& channel, Hop hop, std::uint64_t epoch) {
     stream.hop = hop;
     stream.share = &shares_[hop.key()];
     stream.epoch = epoch;
-    if (!hop.is_gateway) {
+    ++channel.streams;
+    if (hop.is_gateway) {
+        channel.islands[hop.number].was_relayed = true;
+    } else {
         Channel::Island& island = channel.islands[seat_of(hop).island];
         ++island.direct_streams;
         if (island.relay) stream.epoch = island.relay->unfinished.first()->first_epoch;
@@ -208,6 +212,7 @@ void Streams::finish(Operation& operation) {
 
     move(stream, Place::none);
     channel.stream(stream.hop) = nullptr;
+    --channel.streams;
     if (!stream.hop.is_gateway) --channel.islands[seat_of(stream.hop).island].direct_streams;
     if (channel.unfinished.empty()) busy_.remove(&channel);
     active_.remove(&stream);
