@@ -13,22 +13,35 @@ std::uint64_t word_at(const std::byte* bytes) {
 
 // The first word of a record.
 struct Opening {
-    explicit Opening(std::uint64_t word)
-        : kind(word >> (Location::width + record::detail_bits + record::seat_bits)),
+    explicit Opening(std::uint64_t bits)
+        : word(bits),
+          kind(word >> (Location::width + record::detail_bits + record::seat_bits)),
           seat(word >> (Location::width + record::detail_bits) & ((1U << record::seat_bits) - 1)),
           detail(word >> Location::width & ((1U << record::detail_bits) - 1)),
           location{word & ((1ULL << Location::width) - 1)} {}
 
+    // The commonest record has a branch of its own, so that the CPU finds the next without waiting to decode this one.
+    [[nodiscard]] bool is_word_put() const { return kind == record::put && detail == 8; }
     [[nodiscard]] AtomicOp op() const { return static_cast<AtomicOp>(detail & record::op_mask); }
     [[nodiscard]] std::uint8_t word_size() const { return detail & record::wide ? 8 : 4; }
     [[nodiscard]] bool fetches() const { return detail & record::fetches; }
     [[nodiscard]] std::size_t operands_size() const { return op() == AtomicOp::compare_swap ? 16 : 8; }
 
+    std::uint64_t word;
     std::uint64_t kind;
     std::size_t seat;
     std::size_t detail;
     Location location;
 };
+
+// The word puts at the front that go to the same segment as `first`, and stay inside it.
+unsigned count_like(std::span<const std::byte> records, const Opening& first, std::size_t segment_size) {
+    const std::uint64_t start = first.word - first.location.offset();
+    const std::size_t limit = std::min<std::size_t>(segment_size - 8, Location{~std::uint64_t{0}}.offset());
+    unsigned count = 0;
+    for (std::size_t at = 0; at + 16 <= records.size() && word_at(&records[at]) - start <= limit; at += 16) ++count;
+    return count;
+}
 
 }  // namespace
 
@@ -83,6 +96,12 @@ bool BatchServer::check(std::span<const std::byte> records, bool is_relayed, Ord
         order.operations[opening.seat] += segment != scratch_segment;
         // An atomic instruction waits for its cache line alone. Asked for here, the lines come many at a time.
         if (opening.kind == record::atomic) __builtin_prefetch(members[opening.seat][segment] + offset, 1, 2);
+        if (opening.is_word_put() && !is_relayed) {
+            const unsigned more = count_like(records.subspan(std::min(at, records.size())), opening, sizes[segment]);
+            at += 16 * std::size_t{more};
+            words += more;
+            order.operations[0] += segment != scratch_segment ? more : 0;
+        }
     }
     order.records = records;
     order.first_seat = first_seat;
@@ -102,6 +121,11 @@ void BatchServer::carry_out(const Order& order, std::byte* reply) const {
         const Opening opening(word_at(cursor));
         std::byte* target = members[opening.seat][opening.location.segment()] + opening.location.offset();
         cursor += 8;
+        if (opening.is_word_put()) {
+            if (writes) copy_bytes(target, cursor, 8);
+            cursor += 8;
+            continue;
+        }
         if (opening.kind == record::atomic) {
             const std::size_t operands = opening.operands_size();
             if (writes)
