@@ -16,6 +16,7 @@ class Scenario:
     pes: int
     rates: str = "max"
     cases: tuple[str, ...] = ()
+    untidy: tuple[str, ...] = ()  # what scripts/rails does to the network; no NIC filter is then set
 
 
 def build(prefix: Path, sources: str, program: str) -> None:
@@ -38,7 +39,7 @@ def launch_command(prefix: Path, scenario: Scenario, settings: list[str], wrappe
             settings += ["UCX_TLS=tcp,self", f"UCX_NET_DEVICES={','.join(rails)}", "UCX_WARN_UNUSED_ENV_VARS=n"]
             settings += [f"UCX_MAX_{kind}_RAILS={len(rails)}" for kind in ("RMA", "RNDV", "EAGER")]
     else:
-        if scenario.hosts > 1:
+        if scenario.hosts > 1 and not scenario.untidy:
             settings += ["SHMEM_OFI_DOMAIN=rail*"]
         if (prefix / "lib/pkgconfig/sandia-openshmem.pc").exists():
             settings += ["SHMEM_OFI_PROVIDER=" + ("net;ofi_rxm" if scenario.hosts > 1 else "shm")]
@@ -49,6 +50,8 @@ def launch_command(prefix: Path, scenario: Scenario, settings: list[str], wrappe
     for setting in settings:
         command += ["-x", setting]
     cluster = [str(CLUSTER), "-H", str(scenario.hosts), "-r", scenario.rates, "--", "timeout", "-k", "5", "180"]
+    for change in scenario.untidy:
+        cluster += ["sh", "-c", '"$0" untidy "$1" && shift && exec "$@"', str(CLUSTER.with_name("rails")), change]
     return [*cluster, *wrapper, *command, "-n", str(scenario.pes)]
 
 

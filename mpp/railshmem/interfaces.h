@@ -43,12 +43,15 @@ typedef struct {
     char device[SHMEMX_NAME_SIZE];
     char address[SHMEMX_NAME_SIZE];
     int assigned; /* whether the policy sends on it; otherwise it serves peers that the assigned rails cannot reach */
-    int left_out; /* whether it was found not to work at start-up */
+    int left_out; /* whether it was found not to work at start-up, and has not returned */
     uint64_t operations;
     uint64_t bytes_sent;
     uint64_t bytes_fetched;
     uint64_t native_puts; /* completed, by the NIC's own counters */
     uint64_t native_gets;
+    uint64_t links_down; /* to NICs of other hosts: those that have failed or are set aside at present */
+    uint64_t failures;   /* how often one has been given up, and how often one has returned */
+    uint64_t returns;
 } shmemx_rail_t;
 
 /*

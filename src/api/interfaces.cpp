@@ -56,6 +56,9 @@ shmemx_rail_t describe(const RailReport& rail) {
     entry.bytes_fetched = rail.bytes_fetched;
     entry.native_puts = rail.native_puts;
     entry.native_gets = rail.native_gets;
+    entry.links_down = rail.links_down;
+    entry.failures = rail.failures;
+    entry.returns = rail.returns;
     return entry;
 }
 

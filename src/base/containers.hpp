@@ -66,6 +66,9 @@ public:
     // The pool must not be empty. The object is as its last user left it.
     T* take() { return returned_ > 0 ? free_[--returned_] : &items_[used_++]; }
     void give_back(T* item) { free_[returned_++] = item; }
+    void give_all_back() { used_ = returned_ = 0; }
+    // Those that are taken, among others.
+    [[nodiscard]] std::span<T> touched() const { return {items_.data(), used_}; }
 
 private:
     ZeroedArray<T> items_;

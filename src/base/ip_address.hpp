@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <array>
+#include <compare>
 #include <cstdint>
 
 namespace railshmem {
@@ -12,7 +13,7 @@ struct IpAddress {
     std::uint8_t prefix_bits = 0;
     std::array<std::uint8_t, 16> bytes{};
 
-    bool operator==(const IpAddress&) const = default;
+    auto operator<=>(const IpAddress&) const = default;
 
     [[nodiscard]] bool is_ip() const { return size != 0; }
 

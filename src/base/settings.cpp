@@ -75,6 +75,12 @@ std::optional<double> seconds(std::string_view text) {
     return number;
 }
 
+std::optional<double> silence(std::string_view text) {
+    if (const auto number = seconds(text)) return *number == 0 || *number >= 0.01 ? number : std::nullopt;
+    if (const auto on = on_or_off(text)) return *on ? 1 : 0;
+    return {};
+}
+
 template <auto member, auto parse>
 bool into(Settings& settings, std::string_view text) {
     const auto value = parse(text);
@@ -130,6 +136,10 @@ constexpr std::array table{
     Row{"SHMEM_OFI_TIMEOUT", nullptr, "300", second_values, into<&Settings::timeout_seconds, seconds>,
         "End the job when operations toward a PE make no progress for this long. 0 means no limit, as under a "
         "debugger."},
+    Row{"SHMEM_OFI_FAILOVER", nullptr, "1", "a number of seconds from 0.01 on, or off",
+        into<&Settings::failover_seconds, silence>,
+        "How long a link may be silent, while another to the same PE answers, before its work moves to the others. "
+        "With off, a link that fails ends the job."},
     Row{"SHMEM_DISABLE_SHARED_MEMORY", nullptr, "off", switch_values, into<&Settings::disable_shared_memory, on_or_off>,
         "PEs of one host talk through the fabric."},
     Row{"SHMEM_STATS", nullptr, "off", switch_values, into<&Settings::print_statistics, on_or_off>,

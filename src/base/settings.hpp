@@ -41,6 +41,7 @@ struct Settings {
     std::size_t queue_depth = 0;
     Batching batching = Batching::automatic;
     double timeout_seconds = 0;
+    double failover_seconds = 0;  // 0 if it is off
     bool disable_shared_memory = false;
     bool print_statistics = false;
     double stall_seconds = 0;

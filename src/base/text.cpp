@@ -58,6 +58,16 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
     return row.back();
 }
 
+std::string shell_word(std::string_view text) {
+    const auto is_plain = [](unsigned char letter) {
+        return std::isalnum(letter) || letter == '.' || letter == '_' || letter == '-';
+    };
+    if (!text.empty() && std::all_of(text.begin(), text.end(), is_plain)) return std::string(text);
+    std::string word = "'";
+    for (const char letter : text) word += letter == '\'' ? R"('\'')" : std::string(1, letter);
+    return word + '\'';
+}
+
 std::string size_text(std::size_t bytes) {
     constexpr std::array units{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     auto value = static_cast<double>(bytes);

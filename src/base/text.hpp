@@ -29,6 +29,9 @@ bool matches(const std::vector<std::string>& patterns, const std::string& name);
 // The number of characters to insert, delete or replace to turn one text into the other.
 std::size_t edit_distance(std::string_view from, std::string_view to);
 
+// The text as one word of a shell command.
+std::string shell_word(std::string_view text);
+
 // A size for people to read, such as "1.5 GiB".
 std::string size_text(std::size_t bytes);
 

@@ -36,10 +36,11 @@ Info offered_with(std::uint64_t more_capabilities) {
     return ask_libfabric(hints.get());
 }
 
-Selection used_in(Survey found) {
+Selection used_in(Survey found, bool with_standby = false) {
     Selection selection{nullptr, {}, std::move(found.warnings)};
     for (Candidate& candidate : found.candidates)
-        if (candidate.verdict == Verdict::used) selection.nics.push_back(std::move(candidate.nic));
+        if (candidate.verdict == Verdict::used || (with_standby && candidate.is_standby))
+            selection.nics.push_back(std::move(candidate.nic));
     if (!selection.nics.empty()) selection.provider = &provider_row(selection.nics[0].provider);
     return selection;
 }
@@ -48,6 +49,12 @@ Selection used_in(Survey found) {
 // hardware that answers the first spares us the second.
 Listing list_offers(const Settings& settings, bool several_hosts) {
     Listing listing{{}, nullptr, host_interfaces(), fi_version()};
+    const auto is_choice = [](const HostInterface& one) {
+        return !is_loopback(one.address) && !is_link_local(one.address);
+    };
+    if (several_hosts && !names_nics(settings) &&
+        std::count_if(listing.interfaces.begin(), listing.interfaces.end(), is_choice) > 1)
+        mark_management(listing.interfaces);
     listing.offered.push_back(offered_with(FI_ATOMIC));
     const Provider* best = used_in(survey(listing, settings, several_hosts)).provider;
     if (!best || !best->pci_since) listing.offered.push_back(offered_with(0));
@@ -61,9 +68,9 @@ Survey survey_everything(Listing listing, const Settings& settings, bool several
 
 }  // namespace
 
-Selection select_nics(const Settings& settings, bool several_hosts) {
+Selection select_nics(const Settings& settings, bool several_hosts, bool with_standby) {
     Listing listing = list_offers(settings, several_hosts);
-    Selection selection = used_in(survey(listing, settings, several_hosts));
+    Selection selection = used_in(survey(listing, settings, several_hosts), with_standby);
     if (selection.nics.empty()) throw Error("", survey_everything(std::move(listing), settings, several_hosts).failure);
     return selection;
 }

@@ -17,8 +17,8 @@ struct Selection {
     std::vector<std::string> warnings;
 };
 
-// Throws Error, with the reasons, if no NIC will do.
-Selection select_nics(const Settings& settings, bool several_hosts);
+// Throws Error, with the reasons, if no NIC will do. `with_standby` adds those that are down but may come up.
+Selection select_nics(const Settings& settings, bool several_hosts, bool with_standby = false);
 
 // The same choice among all that libfabric has, with the NICs that no job could use. It takes longer.
 Survey survey_host(const Settings& settings, bool several_hosts);

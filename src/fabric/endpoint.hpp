@@ -6,11 +6,12 @@
 
 #include <vector>
 
+#include "base/descriptor.hpp"
 #include "fabric/rail.hpp"
 
 namespace railshmem {
 
-// Whatever opens, registers or inserts throws Error.
+// Whatever opens, registers or inserts throws NicError.
 class Endpoint {
 public:
     Endpoint(const Nic& nic, const Provider& provider, std::size_t queue_depth);
@@ -22,14 +23,18 @@ public:
     [[nodiscard]] fid_cntr* put_counter() const { return put_counter_.get(); }
     [[nodiscard]] fid_cntr* get_counter() const { return get_counter_.get(); }
 
-    [[nodiscard]] std::string name() const;
+    [[nodiscard]] const std::string& name() const { return name_; }
     FabricAddress insert(const std::string& name);
 
-    fid_mr* register_memory(std::span<std::byte> memory, std::uint64_t access);
+    void shut();
+    std::vector<RemoteKey> reopen();
+
+    RemoteKey expose(std::span<std::byte> memory);
+    void register_local(std::span<std::byte> memory);
     // The descriptor of the registration that holds the bytes, or null.
     [[nodiscard]] void* descriptor_of(const void* data, std::size_t size) const;
 
-    [[nodiscard]] int wakeup_descriptor() const { return wakeup_descriptor_; }
+    [[nodiscard]] int wakeup_descriptor() const { return wakeup_.get(); }
     bool may_sleep();
 
 private:
@@ -42,26 +47,33 @@ private:
     struct Region {
         std::span<std::byte> memory;
         Handle<fid_mr> handle;
+        bool is_exposed;
     };
 
     void check(long status, const char* call) const;
     template <class T, class Open>
     Handle<T> open(const char* call, Open function) const;
     Handle<fid_cq> open_queue(std::size_t depth, bool with_descriptor);
+    void open_endpoint();
+    Region register_memory(std::span<std::byte> memory, bool is_exposed, std::size_t index);
+    [[nodiscard]] RemoteKey key_of(const Region& region) const;
 
+    const Nic* nic_;
     const Provider* provider_;
+    std::size_t queue_depth_;
     Info info_;
     // Declared in the order of opening, and so closed in the order that providers demand.
     Handle<fid_fabric> fabric_;
     Handle<fid_domain> domain_;
     Handle<fid_av> addresses_;
-    Handle<fid_cq> queue_;
     Handle<fid_cq> spare_queue_;
     Handle<fid_cntr> put_counter_;
     Handle<fid_cntr> get_counter_;
+    Handle<fid_cq> queue_;
     Handle<fid_ep> endpoint_;
     std::vector<Region> regions_;
-    int wakeup_descriptor_ = -1;
+    std::string name_;
+    Descriptor wakeup_;
 };
 
 }  // namespace railshmem

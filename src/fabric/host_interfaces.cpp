@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <ifaddrs.h>
 #include <net/if.h>
+#include <netdb.h>
 #include <netinet/in.h>
 
 #include <bit>
@@ -12,8 +13,57 @@
 #include <memory>
 
 #include "base/error.hpp"
+#include "fabric/routing_table.hpp"
 
 namespace railshmem {
+namespace {
+
+// Linux chooses the interface by the destination alone, unless a rule looks at the source.
+bool sends_own(const HostInterface& interface, RoutingTable& routes) {
+    IpAddress neighbour = interface.address;
+    const unsigned host_bits = std::min(8U * neighbour.size - neighbour.prefix_bits, 8U);
+    for (unsigned change = 1; change < 1U << host_bits; ++change) {
+        neighbour.bytes[neighbour.size - 1] = interface.address.bytes[neighbour.size - 1] ^ change;
+        if (!routes.find(interface.address, neighbour).is_local)
+            return routes.leads_out_of(interface.name, interface.address, neighbour);
+    }
+    return true;
+}
+
+// By default any interface answers ARP for all addresses of its host.
+bool receives_own(const HostInterface& interface) {
+    for (const std::string& scope : {std::string("all"), device_of(interface.name)})
+        for (const char* setting : {"/arp_ignore", "/arp_filter"})
+            if (int value = 0; std::ifstream("/proc/sys/net/ipv4/conf/" + scope + setting) >> value && value != 0)
+                return true;
+    return interface.address.size != 4;
+}
+
+void inspect_shared_subnets(std::vector<HostInterface>& interfaces) {
+    RoutingTable routes;
+    for (HostInterface& interface : interfaces) {
+        const auto shares = [&](const HostInterface& other) {
+            return other.name != interface.name && other.address.same_subnet(interface.address);
+        };
+        if (is_link_local(interface.address) || std::none_of(interfaces.begin(), interfaces.end(), shares)) continue;
+        interface.sends_own = sends_own(interface, routes);
+        interface.receives_own = receives_own(interface);
+    }
+}
+
+std::vector<IpAddress> addresses_of_host_name() {
+    addrinfo* first = nullptr;
+    if (getaddrinfo(host_name().c_str(), nullptr, nullptr, &first) != 0) return {};
+    const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, freeaddrinfo);
+    std::vector<IpAddress> addresses;
+    for (const addrinfo* entry = first; entry; entry = entry->ai_next)
+        addresses.push_back(ip_address_of(*entry->ai_addr));
+    return addresses;
+}
+
+}  // namespace
+
+std::string device_of(const std::string& interface) { return interface.substr(0, interface.find(':')); }
 
 std::vector<HostInterface> host_interfaces() {
     ifaddrs* first = nullptr;
@@ -29,7 +79,7 @@ std::vector<HostInterface> host_interfaces() {
         for (const std::uint8_t byte : ip_address_of(*entry->ifa_netmask).bytes)
             interface.address.prefix_bits += std::popcount(byte);
 
-        const std::filesystem::path folder = "/sys/class/net/" + interface.name.substr(0, interface.name.find(':'));
+        const std::filesystem::path folder = "/sys/class/net/" + device_of(interface.name);
         std::error_code absent;
         interface.bridge = std::filesystem::exists(folder / "bridge", absent);
         interface.driver = std::filesystem::read_symlink(folder / "device/driver", absent).filename();
@@ -37,7 +87,22 @@ std::vector<HostInterface> host_interfaces() {
             interface.bits_per_second = static_cast<std::uint64_t>(megabits) * 1'000'000;
         interfaces.push_back(std::move(interface));
     }
+    inspect_shared_subnets(interfaces);
     return interfaces;
+}
+
+void mark_management(std::vector<HostInterface>& interfaces) {
+    // These are reserved for documentation, so only a default route leads there.
+    constexpr IpAddress nowhere{4, 32, {203, 0, 113, 1}};
+    constexpr IpAddress nowhere_in_ipv6{16, 128, {0x20, 0x01, 0x0d, 0xb8, 0xff, 0xff}};
+    const std::vector<IpAddress> named = addresses_of_host_name();
+    RoutingTable routes;
+    for (HostInterface& interface : interfaces) {
+        const RoutingTable::Route route = routes.find({}, interface.address.size == 4 ? nowhere : nowhere_in_ipv6);
+        const auto is_own = [&](const IpAddress& address) { return address.bytes == interface.address.bytes; };
+        interface.is_management = (route.is_default && route.interface == routes.index_of(interface.name)) ||
+                                  std::any_of(named.begin(), named.end(), is_own);
+    }
 }
 
 IpAddress ip_address_of(const sockaddr& address) {

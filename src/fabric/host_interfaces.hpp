@@ -19,9 +19,19 @@ struct HostInterface {
     bool bridge = false;
     std::uint64_t bits_per_second = 0;
     std::string driver = {};
+    bool is_management = false;  // it has the host's name or the default route
+    // Whether it keeps its traffic apart from that of other interfaces on its subnet.
+    bool sends_own = true;
+    bool receives_own = true;
 };
 
 std::vector<HostInterface> host_interfaces();
+
+// It looks the host's name up, which may take a question to a name server.
+void mark_management(std::vector<HostInterface>& interfaces);
+
+// eth0 for its alias eth0:1.
+std::string device_of(const std::string& interface);
 
 // The prefix length is left 0. Any other family gives an address that is not IP.
 IpAddress ip_address_of(const sockaddr& address);

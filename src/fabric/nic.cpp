@@ -1,5 +1,7 @@
 #include "fabric/nic.hpp"
 
+#include <netinet/in.h>
+
 #include <algorithm>
 #include <cstring>
 #include <new>
@@ -72,6 +74,7 @@ void add_attributes(Nic& nic, const HostInterface& interface) {
     nic.driver = interface.driver;
     nic.link = interface.up ? LinkState::up : LinkState::down;
     nic.bridge = interface.bridge;
+    nic.merit.is_dedicated = !interface.is_management;
 }
 
 bool same_domain(const Nic& a, const Nic& b) { return a.provider == b.provider && a.name == b.name; }
@@ -96,12 +99,29 @@ void add_entry(std::vector<Nic>& nics, const fi_info& info, bool offered) {
     nics.push_back(std::move(nic));
 }
 
-// Providers that list the kernel's interfaces pass over those that are down, and the user should hear of them.
+// What loopback's entry would be for the interface.
+Info info_like(const Nic& loopback, const Nic& nic) {
+    fi_info info = *loopback.info;
+    fi_domain_attr domain = *info.domain_attr;
+    std::string name = nic.name;
+    domain.name = name.data();
+    info.domain_attr = &domain;
+    info.caps |= FI_REMOTE_COMM;
+    Info copy = copy_of(info);
+    const bool is_narrow = nic.address.size == 4;
+    std::memcpy(static_cast<std::byte*>(copy->src_addr) +
+                    (is_narrow ? offsetof(sockaddr_in, sin_addr) : offsetof(sockaddr_in6, sin6_addr)),
+                nic.address.bytes.data(), nic.address.size);
+    return copy;
+}
+
+// Providers that list the kernel's interfaces pass over those that are down. The user should hear of them, and they may
+// come up while the job runs.
 void add_down_interfaces(std::vector<Nic>& nics, const std::vector<HostInterface>& interfaces) {
     for (const HostInterface& interface : interfaces) {
         for (std::size_t i = 0; !interface.up && i < nics.size(); ++i) {
             const Nic& model = nics[i];
-            if (!is_loopback(model.address)) continue;
+            if (!is_loopback(model.address) || model.address.size != interface.address.size) continue;
             Nic nic{.provider = model.provider,
                     .name = interface.name,
                     .fabric = subnet_text(interface.address),
@@ -111,8 +131,7 @@ void add_down_interfaces(std::vector<Nic>& nics, const std::vector<HostInterface
                 return same_domain(known, nic) && same_address(known.address, nic.address);
             };
             if (std::any_of(nics.begin(), nics.end(), same)) continue;
-            nic.info = copy_of(*model.info);
-            nic.info->caps |= FI_REMOTE_COMM;
+            nic.info = info_like(model, nic);
             nics.push_back(std::move(nic));
         }
     }

@@ -21,6 +21,14 @@ using Info = std::unique_ptr<fi_info, FreeInfo>;
 
 enum class LinkState { unknown, up, down };
 
+// What speaks for a NIC before it has carried anything. The NICs that a user has named are all equal.
+struct Merit {
+    std::uint64_t speed = 0;   // as reported; one that reports none counts as the fastest
+    bool is_dedicated = true;  // not the management network
+
+    auto operator<=>(const Merit&) const = default;
+};
+
 struct Nic {
     std::string provider = {};
     std::string name = {};  // libfabric's domain
@@ -32,6 +40,7 @@ struct Nic {
     std::string driver = {};
     LinkState link = LinkState::unknown;
     bool bridge = false;
+    Merit merit = {};
     std::string defect = {};  // why the runtime cannot work with it, such as "lacks RMA"; empty if it can
 };
 

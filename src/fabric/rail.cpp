@@ -5,6 +5,7 @@
 #include <rdma/fi_atomic.h>
 #include <rdma/fi_rma.h>
 
+#include <algorithm>
 #include <array>
 
 #include "base/error.hpp"
@@ -40,7 +41,8 @@ long post_rma(LocalBytes local, RemoteBytes remote, PostContext& context, Post p
 Rail::Rail(const Nic& nic, const Provider& provider, std::size_t queue_depth)
     : endpoint_(std::make_unique<Endpoint>(nic, provider, queue_depth)),
       limits_{nic.info->ep_attr->max_msg_size, nic.info->rx_attr->size, nic.info->tx_attr->size,
-              (nic.info->domain_attr->mr_mode & FI_MR_LOCAL) != 0} {}
+              (nic.info->domain_attr->mr_mode & FI_MR_LOCAL) != 0,
+              nic.address.is_ip() && !(nic.info->domain_attr->mr_mode & FI_MR_ENDPOINT)} {}
 
 Rail::~Rail() = default;
 
@@ -48,14 +50,14 @@ std::string Rail::endpoint_name() const { return endpoint_->name(); }
 
 FabricAddress Rail::insert(const std::string& endpoint_name) { return endpoint_->insert(endpoint_name); }
 
-RemoteKey Rail::expose(std::span<std::byte> memory) {
-    fid_mr* region = endpoint_->register_memory(memory, FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE);
-    const bool by_address = endpoint_->info().domain_attr->mr_mode & FI_MR_VIRT_ADDR;
-    return {fi_mr_key(region), by_address ? reinterpret_cast<std::uintptr_t>(memory.data()) : 0};
-}
+RemoteKey Rail::expose(std::span<std::byte> memory) { return endpoint_->expose(memory); }
+
+void Rail::shut() { endpoint_->shut(); }
+
+std::vector<RemoteKey> Rail::reopen() { return endpoint_->reopen(); }
 
 void Rail::register_local(std::span<std::byte> memory) {
-    if (limits_.needs_local_registration) endpoint_->register_memory(memory, FI_SEND | FI_RECV | FI_READ | FI_WRITE);
+    if (limits_.needs_local_registration) endpoint_->register_local(memory);
 }
 
 void* Rail::descriptor_of(const void* data, std::size_t size) const {
@@ -85,6 +87,12 @@ long Rail::receive(LocalBytes buffer, PostContext& context) {
 long Rail::send(LocalBytes message, FabricAddress peer, PostContext& context) {
     return post_message(message, peer, context, [&](const fi_msg& described) {
         return fi_sendmsg(endpoint_->get(), &described, FI_COMPLETION | FI_INJECT_COMPLETE);
+    });
+}
+
+long Rail::deliver(LocalBytes message, FabricAddress peer, PostContext& context) {
+    return post_message(message, peer, context, [&](const fi_msg& described) {
+        return fi_sendmsg(endpoint_->get(), &described, until_delivered);
     });
 }
 
@@ -147,6 +155,12 @@ Rail::Failure Rail::take_failure() {
 std::string Rail::error_text(long status) {
     const auto number = static_cast<int>(-status);
     return number < FI_ERRNO_OFFSET ? system_error_text(number) : fi_strerror(number);
+}
+
+bool Rail::is_network_error(long status) {
+    constexpr std::array errors{ENETDOWN,   ENETUNREACH,  EHOSTDOWN, EHOSTUNREACH, EADDRNOTAVAIL, ECONNREFUSED,
+                                ECONNRESET, ECONNABORTED, ENOTCONN,  ESHUTDOWN,    ETIMEDOUT,     EPIPE};
+    return std::find(errors.begin(), errors.end(), -status) != errors.end();
 }
 
 int Rail::wakeup_descriptor() const { return endpoint_->wakeup_descriptor(); }

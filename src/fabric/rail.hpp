@@ -6,7 +6,9 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
+#include "base/error.hpp"
 #include "base/memory_access.hpp"
 #include "fabric/nic.hpp"
 #include "fabric/providers.hpp"
@@ -48,6 +50,13 @@ struct AtomicWords {
     std::uint64_t result;
 };
 
+// A NIC could not be opened, or refused a registration.
+struct NicError : Error {
+    NicError(const Nic& which, const std::string& text) : Error("", text), nic(&which) {}
+
+    const Nic* nic;
+};
+
 class Endpoint;
 
 // The caller serializes all calls. Posting returns 0, Rail::busy or another negative error.
@@ -61,6 +70,7 @@ public:
         std::size_t receives;   // posted at once; 0 if the provider does not say
         std::size_t transmits;  // the same
         bool needs_local_registration;
+        bool can_reopen;
     };
 
     struct Failure {
@@ -68,7 +78,7 @@ public:
         std::string text;
     };
 
-    // Throws Error, as do expose, register_local and insert.
+    // Throws NicError, as do expose, register_local and insert.
     Rail(const Nic& nic, const Provider& provider, std::size_t queue_depth);
     ~Rail();
 
@@ -84,10 +94,19 @@ public:
 
     FabricAddress insert(const std::string& endpoint_name);
 
+    // Closes the endpoint and its connections. Nothing that was posted completes or touches memory afterwards, and
+    // nothing that others have sent lands. What the kernel holds for sending may still leave. Nothing may be posted
+    // until it is reopened.
+    void shut();
+    // Under the same name, so that peers need not be told. Returns new keys for what was exposed, in that order: the
+    // old ones are refused from now on. Throws Error, and may then be tried again.
+    std::vector<RemoteKey> reopen();
+
     long receive(LocalBytes buffer, PostContext& context);
     // Completes once the buffer can be reused.
     long send(LocalBytes message, FabricAddress peer, PostContext& context);
     // These complete once their effect is visible at the target.
+    long deliver(LocalBytes message, FabricAddress peer, PostContext& context);
     long write(LocalBytes source, RemoteBytes target, PostContext& context);
     long read(LocalBytes destination, RemoteBytes source, PostContext& context);
     long atomic(const Atomic& atomic, bool fetches, AtomicWords& words, RemoteBytes target, PostContext& context);
@@ -96,6 +115,8 @@ public:
     long poll(std::span<Completion> completions);
     Failure take_failure();
     static std::string error_text(long status);
+    // Whether a post that failed so was stopped by the network, and not by what we asked for.
+    static bool is_network_error(long status);
 
     // A descriptor that becomes readable when the rail needs polling, or -1.
     [[nodiscard]] int wakeup_descriptor() const;

@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "fabric/listing.hpp"
 #include "fabric/providers.hpp"
+#include "fabric/shared_subnets.hpp"
 
 namespace railshmem {
 namespace {
@@ -62,20 +63,52 @@ void reject_unfit(Candidates& all, const Settings& settings, bool several_hosts)
 }
 
 // Leaves one entry for each NIC, all of one address family.
-void reject_redundant(Candidates& all, const Settings& settings) {
+void reject_redundant(Candidates& all) {
     for (const int size : {4, 16}) {
         const auto in_family = [&](const Nic& nic) { return nic.address.size == size; };
         if (any_used(all, in_family))
             keep(all, Verdict::redundant, size == 4 ? "IPv4 is preferred" : "IPv6 is preferred", in_family);
     }
     std::set<std::string> seen;
-    keep(all, Verdict::redundant, "the same NIC is used under another address", [&](const Nic& nic) {
-        return seen.insert(nic.address.is_ip() ? nic.name.substr(0, nic.name.find(':')) : nic.name)
-            .second;  // eth0:1 is eth0
+    keep(all, Verdict::redundant, "the same NIC is used under another address",
+         [&](const Nic& nic) { return seen.insert(nic.address.is_ip() ? device_of(nic.name) : nic.name).second; });
+}
+
+// A bridge, such as one for containers, reports a speed that no cable stands behind.
+void rank(Candidates& all) {
+    std::uint64_t fastest = 0;
+    for (const Candidate& each : all)
+        if (is_used(each) && !each.nic.bridge) fastest = std::max(fastest, each.nic.bits_per_second);
+    for (Candidate& each : all) {
+        Nic& nic = each.nic;
+        nic.merit.speed = nic.bits_per_second > 0 && !nic.bridge ? nic.bits_per_second : fastest;
+        if (nic.bridge) nic.merit.is_dedicated = false;
+    }
+}
+
+void keep_only_the_best(Candidates& all) {
+    const Nic* best = nullptr;
+    for (const Candidate& each : all)
+        if (is_used(each) && (!best || each.nic.merit > best->merit)) best = &each.nic;
+    keep(all, Verdict::redundant, "SHMEM_OFI_DISABLE_MULTIRAIL keeps only the first NIC",
+         [&](const Nic& nic) { return &nic == best; });
+}
+
+// Those that are down, but would be used if they were not.
+void mark_standby(Candidates& all, const Nic& used, bool filtered) {
+    std::set<std::string> seen;
+    for (Candidate& each : all)
+        each.is_standby = each.verdict == Verdict::link_down && each.nic.provider == used.provider &&
+                          used.address.is_ip() && each.nic.address.size == used.address.size &&
+                          (filtered || !each.nic.bridge) && seen.insert(device_of(each.nic.name)).second;
+}
+
+void warn_of_shared_subnets(Survey& result, std::vector<HostInterface> interfaces) {
+    std::erase_if(interfaces, [&](const HostInterface& interface) {
+        return !any_used(result.candidates, [&](const Nic& nic) { return nic.address == interface.address; });
     });
-    if (settings.disable_multirail)
-        keep(all, Verdict::redundant, "SHMEM_OFI_DISABLE_MULTIRAIL keeps only the first NIC",
-             [first = true](const Nic& /*nic*/) mutable { return std::exchange(first, false); });
+    if (std::string advice = advice_on_shared_subnets(interfaces, host_name()); !advice.empty())
+        result.warnings.push_back(std::move(advice));
 }
 
 // The distinct texts, in order, of the candidates that got at least as far as the test.
@@ -122,7 +155,7 @@ std::string explain_failure(const Candidates& all, const Settings& settings, boo
 // A preferred provider's links count too: without them the job falls back to a slower network.
 void warn_of_down_links(Survey& result, const Provider& chosen, bool filtered) {
     std::set<std::string> seen;
-    for (const auto& [nic, verdict, reason] : result.candidates) {
+    for (const auto& [nic, verdict, reason, is_standby] : result.candidates) {
         // An idle bridge, such as docker0, is down on most machines.
         if (verdict != Verdict::link_down || &provider_row(nic.provider) > &chosen || (nic.bridge && !filtered))
             continue;
@@ -132,6 +165,8 @@ void warn_of_down_links(Survey& result, const Provider& chosen, bool filtered) {
 }
 
 }  // namespace
+
+bool names_nics(const Settings& settings) { return !settings.domains.empty() || !settings.fabrics.empty(); }
 
 bool matches_provider(const std::vector<std::string>& patterns, const Nic& nic) {
     std::string layers = nic.info ? nic.info->fabric_attr->prov_name : "";
@@ -157,13 +192,19 @@ Survey survey(const Listing& listing, const Settings& settings, bool several_hos
     keep(all, Verdict::other_provider, concat("provider ", provider, " is preferred"),
          [&](const Nic& nic) { return nic.provider == provider; });
 
-    const bool filtered = !settings.domains.empty() || !settings.fabrics.empty();
+    const bool filtered = names_nics(settings);
     const auto loopback = [](const Nic& nic) { return is_loopback(nic.address); };
     if (!filtered && any_used(all, loopback))
         keep(all, Verdict::redundant, "a job on one host needs only loopback", loopback);
     else
         warn_of_down_links(result, row, filtered);
-    reject_redundant(all, settings);
+    reject_redundant(all);
+    if (!filtered) rank(all);
+    if (settings.disable_multirail)
+        keep_only_the_best(all);
+    else if (several_hosts)
+        mark_standby(all, std::find_if(all.begin(), all.end(), is_used)->nic, filtered);
+    if (several_hosts && row.sockets_per_link > 0) warn_of_shared_subnets(result, listing.interfaces);
 
     if (row.pci_since && listing.library_version >= row.pci_since &&
         !any_used(all, [](const Nic& nic) { return nic.pci.has_value(); }))

@@ -29,6 +29,7 @@ struct Candidate {
     Nic nic;
     Verdict verdict = Verdict::used;
     std::string reason = {};  // empty if it is used
+    bool is_standby = false;  // it is down, and would be used if it came up
 };
 
 struct Survey {
@@ -38,6 +39,9 @@ struct Survey {
 };
 
 Survey survey(const Listing& listing, const Settings& settings, bool several_hosts);
+
+// Whether the user has chosen the NICs, so that we need not.
+bool names_nics(const Settings& settings);
 
 // Whether one of the patterns matches the NIC's provider or one of its layers: verbs finds verbs;ofi_rxm.
 bool matches_provider(const std::vector<std::string>& patterns, const Nic& nic);

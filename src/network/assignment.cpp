@@ -6,15 +6,29 @@
 namespace railshmem {
 namespace {
 
-struct Neighbourhood {
+struct NearNics {
     std::vector<std::size_t> nics;
     std::size_t places = 1;  // how many neighbourhoods of this size the host has
 };
 
-Neighbourhood near_nics(const std::vector<Nic>& nics, const Cpus& binding, const Topology& topology) {
-    Neighbourhood near;
+// Adaptive gains from any NIC that would not be set aside. The other policies run all at the pace of the slowest.
+std::uint64_t least_useful_speed(const std::vector<Nic>& nics, Policy policy) {
+    std::vector<std::uint64_t> speeds;
+    for (const Nic& nic : nics)
+        if (nic.link != LinkState::down) speeds.push_back(nic.merit.speed);
+    std::sort(speeds.rbegin(), speeds.rend());
+    if (policy == Policy::adaptive) return speeds.front() / 5;
+    std::size_t count = 1;
+    for (std::size_t more = 2; more <= speeds.size(); ++more)
+        if (more * speeds[more - 1] > count * speeds[count - 1]) count = more;
+    return speeds[count - 1];
+}
+
+NearNics near_nics(const std::vector<Nic>& nics, const std::vector<std::size_t>& useful, const Cpus& binding,
+                   const Topology& topology) {
+    NearNics near;
     Cpus served;
-    for (std::size_t i = 0; i < nics.size(); ++i) {
+    for (const std::size_t i : useful) {
         // A NIC whose place is unknown is near everyone, or else nobody would use it.
         const Device* device = topology.find(nics[i].pci, nics[i].name);
         if (device && (device->cpus & binding).none()) continue;
@@ -22,10 +36,7 @@ Neighbourhood near_nics(const std::vector<Nic>& nics, const Cpus& binding, const
         if (device && device->cpus != topology.cpus) served |= device->cpus;
     }
     if (served.any()) near.places = (topology.cpus.count() + served.count() / 2) / served.count();
-    if (binding.none() || near.nics.empty()) {
-        near.nics.resize(nics.size());
-        std::iota(near.nics.begin(), near.nics.end(), 0);
-    }
+    if (binding.none() || near.nics.empty()) near.nics = useful;
     return near;
 }
 
@@ -33,7 +44,7 @@ Neighbourhood near_nics(const std::vector<Nic>& nics, const Cpus& binding, const
 // rank modulo NICs deals evenly. Under cyclic placement they are `places` apart, and that reaches only one NIC in every
 // gcd(places, NICs). So the ranks are cut into that many runs, and each run starts one NIC further on. The cuts fall
 // between blocks, and each run is long enough for a full round, so both placements reach every NIC.
-std::size_t deal(const Neighbourhood& near, const Seat& seat) {
+std::size_t deal(const NearNics& near, const Seat& seat) {
     const std::size_t count = near.nics.size();
     const std::size_t runs = std::gcd(near.places, count);
     const auto rank = static_cast<std::size_t>(seat.local_rank);
@@ -46,13 +57,20 @@ std::size_t deal(const Neighbourhood& near, const Seat& seat) {
 
 std::vector<NicRole> assign_nics(const std::vector<Nic>& nics, Policy policy, const Seat& seat,
                                  const Topology& topology) {
-    Neighbourhood near = near_nics(nics, seat.binding, topology);
+    const std::uint64_t least = least_useful_speed(nics, policy);
+    std::vector<std::size_t> useful;
+    for (std::size_t i = 0; i < nics.size(); ++i)
+        if (nics[i].merit.speed >= least && (policy != Policy::single || nics[i].link != LinkState::down))
+            useful.push_back(i);
+    std::stable_sort(useful.begin(), useful.end(), [&](auto a, auto b) { return nics[a].merit > nics[b].merit; });
+    NearNics near = near_nics(nics, useful, seat.binding, topology);
     if (policy == Policy::single) near.nics = {deal(near, seat)};
     std::vector<NicRole> roles;
     for (std::size_t i = 0; i < nics.size(); ++i) {
         const bool transmit = std::find(near.nics.begin(), near.nics.end(), i) != near.nics.end();
         // Subnets may not be routed to each other, so a PE is present on all of them.
-        roles.push_back({transmit || nics[i].address.is_ip(), transmit});
+        roles.push_back({transmit || nics[i].address.is_ip(), transmit,
+                         nics[i].merit.speed < least || !nics[i].merit.is_dedicated});
     }
     return roles;
 }

@@ -12,6 +12,7 @@ namespace railshmem {
 struct NicRole {
     bool open;
     bool transmit;
+    bool is_last_resort;  // when a link has failed
 };
 
 // Where a PE sits on its host.
@@ -21,7 +22,7 @@ struct Seat {
     Cpus binding = {};    // none if it is unbound
 };
 
-// One role for each NIC; at least one transmits. Pure.
+// One role for each NIC; at least one transmits. Not all may be down. Pure.
 std::vector<NicRole> assign_nics(const std::vector<Nic>& nics, Policy policy, const Seat& seat,
                                  const Topology& topology);
 

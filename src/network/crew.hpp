@@ -17,7 +17,7 @@ public:
 
     [[nodiscard]] std::size_t size() const { return size_.load(std::memory_order_acquire); }
     Worker& operator[](std::size_t number) const { return *workers_[number]; }
-    [[nodiscard]] Worker& main() const { return *workers_[0]; }
+    [[nodiscard]] Worker& main_worker() const { return *workers_[0]; }
     [[nodiscard]] Worker& of(const Channel& channel) const { return *workers_[channel.worker]; }
     [[nodiscard]] const Alarm& alarm() const { return alarm_; }
 

@@ -34,6 +34,8 @@ std::optional<Start> Dispatcher::send_piece(Stream& stream, Operation& operation
     const Load load = is_batch ? operation.load() : engine_.next_load(operation);
     // A transfer of several stripes does better to wait one round trip, and then have all rails.
     if (verdict == Verdict::follow && !is_batch && peer.path_count > 1 && operation.unsent > load.size) return {};
+    // A word may be a flag. If both had to be sent again, the data would land once more after the flag was seen.
+    if (verdict == Verdict::follow && !is_batch && may_repeat_ && operation.unsent <= sizeof(std::uint64_t)) return {};
 
     const Seconds time = now();
     const bool is_chosen = verdict == Verdict::anywhere && (!peer.home || operation.form != Form::atomic);

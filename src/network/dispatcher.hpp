@@ -4,7 +4,7 @@
 
 #include "network/batch/messenger.hpp"
 #include "network/link/balancer.hpp"
-#include "network/setup.hpp"
+#include "network/link/setup.hpp"
 #include "network/stream/streams.hpp"
 
 namespace railshmem {
@@ -17,7 +17,8 @@ public:
           messenger_(messenger),
           engine_(engine),
           balancer_(setup.settings.policy, setup.local_rank, setup.seed),
-          links_keep_order_(setup.provider.ordered) {}
+          links_keep_order_(setup.provider.ordered),
+          may_repeat_(setup.settings.failover_seconds > 0) {}
 
     void run() {
         while (streams_.has_ready()) advance(*streams_.take_ready());
@@ -40,6 +41,7 @@ private:
     NativeEngine& engine_;
     Balancer balancer_;
     bool links_keep_order_;
+    bool may_repeat_;  // transfers, after a link has broken
     std::uint64_t batches_sent_ = 0;
     std::uint64_t calls_sent_ = 0;  // in those
     Seconds last_sent_ = 0;

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "network/conversation.hpp"
-#include "network/setup.hpp"
+#include "network/link/setup.hpp"
 #include "network/stream/streams.hpp"
 
 namespace railshmem {

@@ -15,8 +15,10 @@ Network::Network(Job job, Setup setup, std::function<void()> check_host)
     const Batching batching = setup_.settings.batching;
     Card& card = job_.card;
     card.native_atomics = batching == Batching::off || (batching == Batching::automatic && actor == AtomicActor::nic);
+    job_.failover = setup_.settings.failover_seconds;
     for (std::size_t index = 0; index < card.rails.size(); ++index) {
-        Rail& rail = crew_.main().ports()[index].rail();
+        Rail& rail = crew_.main_worker().ports()[index].rail();
+        if (!rail.limits().can_reopen) job_.failover = 0;
         card.native_atomics = card.native_atomics && rail.has_all_atomics();
         card.rails[index].endpoint = rail.endpoint_name();
         for (std::size_t segment = 0; segment < registered_segments; ++segment)
@@ -30,20 +32,21 @@ void Network::start(Islands islands, Neighbourhood neighbourhood) {
     job_.islands = std::move(islands);
     neighbourhood_ = std::move(neighbourhood);
     for (int pe = 0; pe < job_.pes && setup_.provider.needs_initiator_address; ++pe)
-        crew_.main().peers().link_all_rails(pe);
+        crew_.main_worker().peers().link_all_rails(pe);
 }
 
 void Network::send_probe(int pe, RailPair rails) {
-    Worker& main = crew_.main();
+    Worker& main = crew_.main_worker();
     const Lock lock(main.mutex());
     main.messenger().greeter().probe(main.peers().link(pe, 0, rails));
 }
 
 void Network::end_probes(RailSet bad) {
-    crew_.retire(retired_ = bad);
-    const Lock lock(crew_.main().mutex());
-    crew_.main().messenger().greeter().end_probes();
-    failures_.expect(false);
+    left_out_ = bad;
+    if (job_.failover == 0) crew_.retire(bad);
+    const Lock lock(crew_.main_worker().mutex());
+    crew_.main_worker().messenger().greeter().end_probes();
+    failures_.enter(Failures::Phase::running);
 }
 
 void Network::close_channel(Channel* channel) {
@@ -53,7 +56,7 @@ void Network::close_channel(Channel* channel) {
 
 // After a call that may have sent a flag in a conversation, which only the main worker has.
 void Network::listen(Channel& channel, Lock& lock) {
-    Worker& main = crew_.main();
+    Worker& main = crew_.main_worker();
     Conversation& conversation = main.conversation();
     const bool listens = conversation.should_listen();
     if (!conversation.is_holding()) main.flush(channel);
@@ -238,14 +241,14 @@ bool Network::poll() {
         is_active |= worker.poll_in_passing();
     };
     crew_.visit_own(nullptr, serve);
-    if (const Lock lock(crew_.main().mutex(), std::try_to_lock); lock) serve(crew_.main());
+    if (const Lock lock(crew_.main_worker().mutex(), std::try_to_lock); lock) serve(crew_.main_worker());
     return is_active;
 }
 
 void Network::nudge() {
     const auto flush = [](Worker& worker) { worker.flush_own(true); };
     crew_.visit_own(nullptr, flush);
-    if (const Lock lock(crew_.main().mutex(), std::try_to_lock); lock) flush(crew_.main());
+    if (const Lock lock(crew_.main_worker().mutex(), std::try_to_lock); lock) flush(crew_.main_worker());
 }
 
 Lock Network::prepare_wait(bool is_for_program) {
@@ -254,9 +257,9 @@ Lock Network::prepare_wait(bool is_for_program) {
         worker.flush_own(false);
     };
     crew_.visit_own(nullptr, prepare);
-    Lock lock(crew_.main().mutex());
-    prepare(crew_.main());
-    if (is_for_program) crew_.main().conversation().end();
+    Lock lock(crew_.main_worker().mutex());
+    prepare(crew_.main_worker());
+    if (is_for_program) crew_.main_worker().conversation().end();
     return lock;
 }
 
@@ -273,8 +276,13 @@ std::vector<Network::RailTotals> Network::totals() {
                 sum.traffic.bytes[direction] += port.traffic().bytes[direction];
             sum.native_puts += port.rail().completed_puts();
             sum.native_gets += port.rail().completed_gets();
-            sum.retired = retired_ >> rail & 1;
+            sum.traffic.losses += port.traffic().losses;
+            sum.traffic.returns += port.traffic().returns;
+            sum.left_out = (left_out_ >> rail & 1) && sum.traffic.returns == 0;
         }
+        for (const Way* way : worker.medic().lost_ways())
+            if (way->state == Way::State::down || way->is_announced)
+                ++totals[way->links.front()->rails.local].lost_ways;
         // Reading a counter makes progress, and may leave completions that no descriptor shows.
         worker.ports().suspect_all();
         worker.attendance().worked(true);

@@ -21,6 +21,7 @@ public:
     // Opens the rails, and completes the job's card, which lists them. Throws Error. For `check_host` see Failures.
     Network(Job job, Setup setup, std::function<void()> check_host = {});
 
+    [[nodiscard]] const Job& job() const { return job_; }
     [[nodiscard]] const Card& card() const { return job_.card; }
     // Whether atomics are not coherent with the CPU's, so that even those on this host must go through a NIC.
     [[nodiscard]] bool has_one_actor() const { return job_.has_one_actor; }
@@ -31,11 +32,11 @@ public:
 
     // An echo of the probe marks our rail as good.
     void send_probe(int pe, RailPair rails);
-    [[nodiscard]] RailSet good_rails() const { return crew_.main().messenger().greeter().good_rails(); }
+    [[nodiscard]] RailSet good_rails() const { return crew_.main_worker().messenger().greeter().good_rails(); }
     void end_probes(RailSet bad);
 
     // From here on other PEs may vanish, so failures are no longer reported.
-    void expect_failures() { failures_.expect(true); }
+    void expect_failures() { failures_.enter(Failures::Phase::ending); }
 
     // Operations.
 
@@ -75,7 +76,7 @@ public:
     template <class Done, class Describe>
     void wait_for_memory(const Done& done, const Describe& describe, bool is_for_program) {
         Worker::Lock lock = prepare_wait(is_for_program);
-        Vigil::keep(crew_, crew_.main(), lock, Vigil::Manner::helpful, done, describe);
+        Vigil::keep(crew_, crew_.main_worker(), lock, Vigil::Manner::helpful, done, describe);
     }
 
     // Counts.
@@ -84,7 +85,8 @@ public:
         Traffic traffic;
         std::uint64_t native_puts = 0;
         std::uint64_t native_gets = 0;
-        bool retired = false;
+        std::uint64_t lost_ways = 0;  // at present
+        bool left_out = false;        // at start-up, and not used since
     };
     std::vector<RailTotals> totals();
 
@@ -113,7 +115,7 @@ private:
     Failures failures_;
     Crew crew_;
     Progress progress_;
-    RailSet retired_ = 0;
+    RailSet left_out_ = 0;
 };
 
 }  // namespace railshmem

@@ -5,7 +5,7 @@ namespace railshmem {
 bool Vigil::help() {
     bool is_active = false;
     crew_.visit_own(&worker_, [&](Worker& other) { is_active |= other.poll_in_passing(); });
-    Worker& main = crew_.main();
+    Worker& main = crew_.main_worker();
     if (&main == &worker_) return is_active;
     main.attendance().mark_polled();
     if (!main.ports().may_have_news()) return is_active;

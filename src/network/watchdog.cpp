@@ -11,7 +11,7 @@ void Watchdog::look(Seconds time) {
     const Seconds elapsed = std::min(absence, 0.125);
     // If we have to wait that long for a core, others probably do too.
     longest_absence_ = std::max(longest_absence_ - elapsed / 16, std::min(absence, job_.gateway_patience));
-    const Seconds allowed = job_.gateway_patience + (patience.crowded ? 8 * longest_absence_ : 0);
+    const Seconds allowed = job_.gateway_patience + 8 * slack();
     streams_.active().for_each([&](Stream& stream) {
         stream.stalled += elapsed;
         const Hop hop = stream.hop;
@@ -20,10 +20,16 @@ void Watchdog::look(Seconds time) {
         if (timeout_ == 0 || stream.stalled <= timeout_ || failures_.are_expected()) return;
         current_routine = stream.unfinished.first()->routine;
         failures_.check_host();
+        const auto& [peer, rail, reason, when] = last_failure_;
         fail("no progress for ", timeout_, " s on ", describe(stream),
-             ". Check that link and that PE, or raise SHMEM_OFI_TIMEOUT.");
+             ". Check that link and that PE, or raise SHMEM_OFI_TIMEOUT.",
+             peer && time - when < 2 * timeout_ ? concat(" The last error was toward ", job_.describe(peer->pe),
+                                                         " on rail ", job_.card.rails[rail].nic, ": ", reason, '.')
+                                                : "");
     });
 }
+
+Seconds Watchdog::slack() const { return patience.crowded ? longest_absence_ : 0; }
 
 std::string Watchdog::describe(const Stream& stream) const {
     const Peer& peer = peers_.target(stream.hop);

@@ -15,6 +15,14 @@ public:
     // It may be called as often as you like.
     void look(Seconds time);
 
+    // A failure that was survived may be why nothing moves later.
+    void note_failure(const Link& link, const std::string& reason) {
+        last_failure_ = {link.peer, link.rails.local, reason, now()};
+    }
+
+    // How long PEs here have had to wait for a core of late, where they outnumber the cores.
+    [[nodiscard]] Seconds slack() const;
+
     // "3 operations to PE 1 on host1 over rail eth0"
     [[nodiscard]] std::string describe(const Stream& stream) const;
 
@@ -25,6 +33,12 @@ private:
     Peers& peers_;
     const Streams& streams_;
     Sender& sender_;
+    struct {
+        const Peer* peer = nullptr;
+        std::size_t rail = 0;
+        std::string reason;
+        Seconds time = 0;
+    } last_failure_;
     Seconds looked_ = now();
     Seconds longest_absence_ = 0;  // of late
 };

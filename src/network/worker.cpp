@@ -18,13 +18,15 @@ Worker::Worker(unsigned number, const Job& job, const Setup& setup, const Neighb
       engine_(ports_, setup.settings.stripe_size, setup.capacities.bounces),
       dispatcher_(setup, peers_, streams_, messenger_, engine_),
       watchdog_(job, failures, setup.settings.timeout_seconds, peers_, streams_, messenger_.sender()),
+      medic_(job, setup, neighbourhood, failures, ports_, peers_, messenger_, engine_, streams_),
       attendance_(alarm) {
     ports_.register_local(buffers_.bytes());
     ports_.register_local(streams_.memory_to_register());
 }
 
 bool Worker::needs_timer() const {
-    if (messenger_.has_unsent() || streams_.has_refused() || (!has_descriptors_ && !is_idle())) return true;
+    if (messenger_.has_unsent() || streams_.has_refused() || medic_.needs_timer() || (!has_descriptors_ && !is_idle()))
+        return true;
     for (const Channel* channel = streams_.busy_channels().first(); channel; channel = channel->in_busy.next)
         if (channel->aggregator.open_count() > 0) return true;
     return false;
@@ -68,7 +70,10 @@ bool Worker::poll(Urgency least_answered) {
     has_bulk_ = false;
     messenger_.answer(least_answered);
     const bool is_active = ports_.poll(time_, *this);
-    if (is_active) messenger_.answer(Urgency::now);
+    if (is_active) {
+        messenger_.answer(Urgency::now);
+        medic_.advance(time_);
+    }
     if (time_ >= next_tick()) on_tick();
     // Only a few, so that a poll costs the same however many peers are not answering.
     streams_.retry(4);
@@ -87,7 +92,9 @@ bool Worker::poll_in_passing() {
 void Worker::on_tick() {
     ticked_ = time_;
     watchdog_.look(time_);
+    // First, or probes could take the last room in a queue every time.
     messenger_.sender().resend(time_);
+    medic_.look(time_, watchdog_.slack());
     streams_.busy_channels().for_each([&](Channel& channel) {
         channel.aggregator.open_batches().for_each([&](Batch& batch) {
             if (!channel.aggregator.has_lingered(batch, time_)) return;
@@ -105,17 +112,22 @@ void Worker::on_tick() {
 void Worker::completed(const Flight& flight) {
     if (flight.cargo != Flight::Cargo::transfer) return messenger_.sent(flight);
     engine_.complete(flight, time_);
+    if (flight.is_repeat) medic_.repeated(flight);
     streams_.delivered(static_cast<Operation&>(*static_cast<Transfer*>(flight.owner)));
 }
 
 void Worker::received(std::uint8_t rail, const MessageBuffer& message, std::size_t size) {
     has_bulk_ |= !Load{size}.is_small();
-    messenger_.receive(rail, message, size, time_);
+    Link* link = messenger_.receive(rail, message, size, time_);
+    if (link && message.header.kind == MessageKind::notice) [[unlikely]]
+        medic_.hear(*link, {message.payload.data(), size - sizeof message.header}, time_);
     while (Batch* batch = messenger_.sender().take_applied()) streams_.delivered(static_cast<Operation&>(*batch));
 }
 
 void Worker::failed(const Flight& flight, const std::string& reason) {
     using Cargo = Flight::Cargo;
+    watchdog_.note_failure(*flight.link, reason);
+    if (failures_.are_survived()) return medic_.failed(flight, reason, time_);
     const bool is_start_up_probe = flight.cargo == Cargo::greeting && number_ == 0 && flight.link->peer->worker == 0;
     if (!failures_.are_expected() && !is_start_up_probe) {
         if (flight.cargo == Cargo::transfer)
@@ -124,7 +136,8 @@ void Worker::failed(const Flight& flight, const std::string& reason) {
             current_routine = static_cast<Operation*>(static_cast<Batch*>(flight.owner))->routine;
         failures_.report(*flight.link, reason);
     }
-    flight.cargo == Cargo::transfer ? engine_.abandon(flight) : messenger_.sent(flight);
+    if (flight.cargo != Cargo::transfer) return messenger_.sent(flight);
+    engine_.strand(flight);
 }
 
 }  // namespace railshmem

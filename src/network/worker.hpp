@@ -9,6 +9,7 @@
 #include "network/conversation.hpp"
 #include "network/dispatcher.hpp"
 #include "network/issuer.hpp"
+#include "network/recovery/medic.hpp"
 #include "network/watchdog.hpp"
 
 namespace railshmem {
@@ -37,6 +38,7 @@ public:
     Attendance& attendance() { return attendance_; }
     Conversation& conversation() { return conversation_; }
     [[nodiscard]] const Watchdog& watchdog() const { return watchdog_; }
+    [[nodiscard]] const Medic& medic() const { return medic_; }
 
     // Sends what the issuer has left to send.
     void issued();
@@ -80,6 +82,7 @@ private:
     NativeEngine engine_;
     Dispatcher dispatcher_;
     Watchdog watchdog_;
+    Medic medic_;
     Attendance attendance_;
     Seconds time_ = now();  // as of the last poll
     Seconds ticked_ = time_;

@@ -1,6 +1,8 @@
 // The cards of all PEs, as the launcher keeps them.
 #pragma once
 
+#include <atomic>
+
 #include "launch/launcher.hpp"
 #include "network/link/card.hpp"
 
@@ -11,8 +13,10 @@ public:
     explicit LauncherDirectory(Launcher& launcher) : launcher_(launcher) {}
 
     void publish_card(const Card& card) { launcher_.publish(Launcher::Scope::job, "card", card); }
-    void publish_bad_rails(RailSet bad) {
+    // Collective over the job.
+    void exchange_bad_rails(RailSet bad) {
         launcher_.publish(Launcher::Scope::job, "bad", bad);
+        launcher_.exchange(Launcher::Scope::job);
         probed_ = true;
     }
 
@@ -21,7 +25,7 @@ public:
 
 private:
     Launcher& launcher_;
-    bool probed_ = false;
+    std::atomic<bool> probed_ = false;
 };
 
 }  // namespace railshmem

@@ -45,7 +45,9 @@ Neighbourhood neighbourhood_of(const Hosts& hosts, const Launcher& launcher, con
 
 OpenNetwork::OpenNetwork(Launcher& launcher, const Settings& settings, SymmetricMemory& memory,
                          const Neighbours& neighbours, Host host)
-    : directory_(launcher), selection_(select_nics(settings, static_cast<int>(host.pes.size()) < launcher.pes())) {
+    : directory_(launcher),
+      selection_(
+          select_nics(settings, static_cast<int>(host.pes.size()) < launcher.pes(), settings.failover_seconds > 0)) {
     if (launcher.local_rank() == 0)
         for (const std::string& warning : selection_.warnings) warn(warning);
     if (!settings.heap_size && abilities_of(selection_.nics.front()).pins_memory) {
@@ -54,18 +56,41 @@ OpenNetwork::OpenNetwork(Launcher& launcher, const Settings& settings, Symmetric
     }
     if (std::all_of(host.pes.begin(), host.pes.end(), [&](int pe) { return neighbours.bases(data_segment)[pe]; }))
         host.executable = Executable::instance().identity;
-    open_rails(launcher, settings, memory.segments(), host);
+    const std::vector<std::string> failures = open_working_rails(launcher, settings, memory.segments(), host);
+    if (launcher.local_rank() == 0 && descriptors_->is_short()) warn(descriptors_->shortage());
     directory_.publish_card(network_->card());
     Hosts::publish(launcher, host);
     launcher.exchange(Launcher::Scope::job);
 
     hosts_ = Hosts::read(launcher);
-    network_->start(islands_of(hosts_, launcher), neighbourhood_of(hosts_, launcher, memory.segments(), neighbours));
+    Neighbourhood neighbourhood = neighbourhood_of(hosts_, launcher, memory.segments(), neighbours);
+    for (const std::string& failure : failures)
+        if (neighbourhood.is_news(std::hash<std::string>()(failure))) warn(failure);
+    network_->start(islands_of(hosts_, launcher), std::move(neighbourhood));
     progress_thread_ = std::make_unique<ProgressThread>(network_->progress());
     if (hosts_.all.size() > 1)
         leave_out_bad_rails(*network_, launcher, directory_, hosts_, settings.timeout_seconds, *descriptors_);
     else
         network_->end_probes(0);
+}
+
+// Returns a warning for each NIC that had to be left out.
+std::vector<std::string> OpenNetwork::open_working_rails(const Launcher& launcher, const Settings& settings,
+                                                         const Segments& segments, const Host& host) {
+    std::vector<Nic>& nics = selection_.nics;
+    const auto is_up = [](const Nic& nic) { return nic.link != LinkState::down; };
+    for (std::vector<std::string> failures;;) {
+        try {
+            open_rails(launcher, settings, segments, host);
+            return failures;
+        } catch (const NicError& error) {
+            const Nic& nic = *error.nic;
+            if (is_up(nic) && std::count_if(nics.begin(), nics.end(), is_up) == 1) throw;
+            if (is_up(nic))
+                failures.push_back(concat("NIC ", nic.name, " of ", host.name, " is left out: ", error.what()));
+            nics.erase(nics.begin() + (&nic - nics.data()));
+        }
+    }
 }
 
 void OpenNetwork::open_rails(const Launcher& launcher, const Settings& settings, const Segments& segments,
@@ -79,7 +104,8 @@ void OpenNetwork::open_rails(const Launcher& launcher, const Settings& settings,
     for (std::size_t i = 0; i < roles.size() && card.rails.size() < max_rails; ++i) {
         if (!roles[i].open) continue;
         const Nic& nic = *setup.nics.emplace_back(&selection_.nics[i]);
-        card.rails.push_back({nic.name, {}, nic.address, roles[i].transmit});
+        card.rails.push_back(
+            {nic.name, {}, nic.address, roles[i].transmit, roles[i].is_last_resort, nic.link == LinkState::down});
         transmitting += roles[i].transmit;
     }
 
@@ -89,14 +115,16 @@ void OpenNetwork::open_rails(const Launcher& launcher, const Settings& settings,
     const std::size_t links = (pes - island) * std::min(card.rails.size(), 2 * transmitting);
     descriptors_ = std::make_unique<DescriptorBudget>(
         DescriptorBudget::Demand{card.rails.size(), links * provider.sockets_per_link, provider.spare_workers});
-    if (launcher.local_rank() == 0 && descriptors_->is_short()) warn(descriptors_->shortage());
     setup.spare_workers = descriptors_->spare_workers();
     setup.seed = secret_number();
     // Room for an open batch to each island, and for another on its way.
     setup.capacities.buffers += 2 * std::min<std::size_t>(pes / std::min(island, Islands::width), 2048);
+    Job job{launcher.pe(), launcher.pes(), directory_, std::move(card)};
+    job.is_routed = [this](const RailCard& from, const IpAddress& to) {
+        return routes_.leads_out_of(from.nic, from.address, to);
+    };
     try {
-        network_ = std::make_unique<Network>(Job{launcher.pe(), launcher.pes(), directory_, std::move(card)},
-                                             std::move(setup), [this] { descriptors_->check(); });
+        network_ = std::make_unique<Network>(std::move(job), std::move(setup), [this] { descriptors_->check(); });
     } catch (const Error& error) {
         // Providers give other reasons when a socket cannot be opened.
         if (descriptors_->is_short()) throw Error("", error.what(), " Also, ", descriptors_->shortage());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fabric/discovery.hpp"
+#include "fabric/routing_table.hpp"
 #include "network/network.hpp"
 #include "node/neighbours.hpp"
 #include "runtime/descriptors.hpp"
@@ -22,10 +23,13 @@ public:
     [[nodiscard]] const Directory& directory() const { return directory_; }
 
 private:
+    std::vector<std::string> open_working_rails(const Launcher& launcher, const Settings& settings,
+                                                const Segments& segments, const Host& host);
     void open_rails(const Launcher& launcher, const Settings& settings, const Segments& segments, const Host& host);
 
     LauncherDirectory directory_;
     Selection selection_;
+    RoutingTable routes_;
     Hosts hosts_;
     std::unique_ptr<DescriptorBudget> descriptors_;
     std::unique_ptr<Network> network_;

@@ -14,25 +14,32 @@ constexpr std::size_t hosts_to_search = 4;
 
 struct Probes {
     RailSet sent = 0;
-    RailSet duplicates = 0;
+    RailSet hopeless = 0;
 };
+
+RailSet down_rails(const Card& card) {
+    RailSet down = 0;
+    for (std::size_t rail = 0; rail < card.rails.size(); ++rail) down |= RailSet{card.rails[rail].is_down} << rail;
+    return down;
+}
 
 Probes send_probes(Network& network, const Directory& directory, const Hosts& hosts, int local_rank) {
     const Card& mine = network.card();
     const std::size_t count = hosts.all.size();
-    Probes probes;
+    Probes probes{.hopeless = down_rails(mine)};
     for (const std::size_t direction : std::set<std::size_t>{1, count - 1}) {
         RailSet sent = 0;
         for (std::size_t step = 1; step < std::min(count, hosts_to_search + 1); ++step) {
             const std::vector<int>& pes = hosts.all[(hosts.mine + step * direction) % count].pes;
             const int pe = pes[static_cast<std::size_t>(local_rank) % pes.size()];
             const Card theirs = directory.card(pe);
-            probes.duplicates |= duplicate_addresses(mine, theirs);
+            probes.hopeless |= duplicate_addresses(mine, theirs);
             for (const RailPair pair :
-                 pair_every_rail({mine.rails, probes.duplicates}, {theirs.rails, duplicate_addresses(theirs, mine)}))
+                 pair_every_rail({mine.rails, probes.hopeless, network.job().is_routed},
+                                 {theirs.rails, duplicate_addresses(theirs, mine) | down_rails(theirs)}))
                 if (!(std::exchange(sent, sent | RailSet{1} << pair.local) >> pair.local & 1))
                     network.send_probe(pe, pair);
-            if (static_cast<std::size_t>(std::popcount(sent | probes.duplicates)) == mine.rails.size()) break;
+            if (static_cast<std::size_t>(std::popcount(sent | probes.hopeless)) == mine.rails.size()) break;
         }
         probes.sent |= sent;
     }
@@ -57,7 +64,7 @@ void warn_of_bad_rails(const Directory& directory, int pes) {
         if (bad == 0) continue;
         const Card card = directory.card(pe);
         for (std::size_t rail = 0; rail < card.rails.size(); ++rail)
-            if (bad >> rail & 1) hosts_by_nic[card.rails[rail].nic].insert(card.host);
+            if ((bad & ~down_rails(card)) >> rail & 1) hosts_by_nic[card.rails[rail].nic].insert(card.host);
     }
     std::vector<std::string> items;
     for (const auto& [nic, hosts] : hosts_by_nic)
@@ -74,7 +81,7 @@ void warn_of_bad_rails(const Directory& directory, int pes) {
 void leave_out_bad_rails(Network& network, Launcher& launcher, LauncherDirectory& directory, const Hosts& hosts,
                          Seconds timeout, const DescriptorBudget& descriptors) {
     const Probes probes = send_probes(network, directory, hosts, launcher.local_rank());
-    const RailSet bad = probes.duplicates | silent_rails(network, probes.sent, timeout);
+    const RailSet bad = probes.hopeless | silent_rails(network, probes.sent, timeout);
     if (bad != 0) descriptors.check();
     if (static_cast<std::size_t>(std::popcount(bad)) == network.card().rails.size()) {
         std::vector<std::string> nics;
@@ -83,8 +90,7 @@ void leave_out_bad_rails(Network& network, Launcher& launcher, LauncherDirectory
                     "): no answer from other hosts, or the same address ",
                     "on two hosts. Check the links and the firewall, or select other NICs with SHMEM_OFI_DOMAIN.");
     }
-    directory.publish_bad_rails(bad);
-    launcher.exchange(Launcher::Scope::job);
+    directory.exchange_bad_rails(bad);
     network.end_probes(bad);
     if (launcher.pe() == 0) warn_of_bad_rails(directory, launcher.pes());
 }

@@ -13,9 +13,10 @@ std::vector<RailReport> rail_reports() {
     const Card& card = routes.network->card();
     for (const Network::RailTotals& totals : routes.network->totals()) {
         const RailCard& rail = card.rails[reports.size()];
-        reports.push_back({rail.nic, card.provider, rail.address, rail.transmits, totals.retired,
+        reports.push_back({rail.nic, card.provider, rail.address, rail.transmits, totals.left_out,
                            totals.traffic.operations, totals.traffic.bytes[outward], totals.traffic.bytes[inward],
-                           totals.native_puts, totals.native_gets});
+                           totals.native_puts, totals.native_gets, totals.lost_ways, totals.traffic.losses,
+                           totals.traffic.returns});
     }
     return reports;
 }
@@ -27,9 +28,11 @@ void print_statistics() {
         table << "\n  " << std::left << std::setw(12) << name << std::right;
         ((table << std::setw(15) << cells), ...);
     };
-    row("rail", "operations", "bytes sent", "bytes fetched", "native puts", "native gets");
+    row("rail", "operations", "bytes sent", "bytes fetched", "native puts", "native gets", "links down", "failures",
+        "returns");
     for (const RailReport& rail : rail_reports())
-        row(rail.nic, rail.operations, rail.bytes_sent, rail.bytes_fetched, rail.native_puts, rail.native_gets);
+        row(rail.nic, rail.operations, rail.bytes_sent, rail.bytes_fetched, rail.native_puts, rail.native_gets,
+            rail.links_down, rail.failures, rail.returns);
     write_line(concat("traffic started on ", routes.network->card().host, table.str()));
 }
 

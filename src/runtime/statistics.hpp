@@ -21,6 +21,9 @@ struct RailReport {
     std::uint64_t bytes_fetched;
     std::uint64_t native_puts;  // completed, by the NIC's own counters
     std::uint64_t native_gets;
+    std::uint64_t links_down;  // to a NIC of another host, at present
+    std::uint64_t failures;
+    std::uint64_t returns;
 };
 
 // None before init, or in a job with no network.

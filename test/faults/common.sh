@@ -3,7 +3,7 @@
 # shellcheck source=test/harness.sh
 . "$SOURCE/test/harness.sh"
 
-export faults=$BUILD/test/faults/faults rails=$SOURCE/test/faults/rails
+export faults=$BUILD/test/faults/faults rails=$SOURCE/scripts/rails
 
 # printed NAME COUNT PATTERN: one test, that so many lines of the last command's output match.
 printed() {
@@ -17,6 +17,13 @@ printed() {
     tail -n 60 "$output" | sed 's/^/# /'
   fi
 }
+
+# told COUNT PATTERN: a command that returns once the job has printed so many lines with the pattern.
+told() {
+  echo "until [ \$(grep -c '$2' '$output') -ge $1 ]; do sleep 0.05; done"
+}
+lost() { told "$1" "${2:-}.* has failed"; }
+back() { told "$1" "${2:-}.* is in use again"; }
 
 # Whether the library was built with a sanitizer, which needs terabytes of address space and much more memory.
 is_sanitized() {

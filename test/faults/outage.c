@@ -44,3 +44,69 @@ CASE(get_after) {
     shmem_quiet();
     shmem_uint64_wait_until(&done, SHMEM_CMP_NE, 0);
 }
+
+/* late_write CUT MEND. What the kernel holds for a dead link must not land when that comes back. The second command
+ * returns once the kernel has delivered all that it can. */
+CASE(late_write) {
+    uint64_t *written = symmetric(2 * MIB), *read = symmetric(2 * MIB);
+    uint64_t *source = private_memory(2 * MIB), *destination = private_memory(2 * MIB);
+    fill(read, 2 * MIB, 1);
+    fill(source, 2 * MIB, 2);
+    meet_everyone();
+    if (me == 0) {
+        run("%s", argument(0));
+        shmem_getmem_nbi(destination, read, 2 * MIB, 1);
+        shmem_putmem_nbi(written, source, 2 * MIB, 1);
+        shmem_quiet();
+        verify(destination, 2 * MIB, 1, "get");
+        fill(destination, 2 * MIB, 3);
+    }
+    shmem_barrier_all();
+    if (me == 1) verify(written, 2 * MIB, 2, "put");
+    fill(written, 2 * MIB, 4);
+    shmem_barrier_all();
+    if (me == 0) run("%s", argument(1));
+    shmem_barrier_all();
+    nap(0.1);
+    verify(written, 2 * MIB, 4, "newer data where a put had landed");
+    if (me == 0) verify(destination, 2 * MIB, 3, "newer data where a get had landed");
+    free(source);
+    free(destination);
+}
+
+/* finalize_after COMMAND */
+CASE(finalize_after) {
+    meet_everyone();
+    if (me == 0) run("%s", argument(0));
+}
+
+/* atomics_after COMMAND */
+CASE(atomics_after) {
+    static uint64_t counter;
+    meet_everyone();
+    if (me == 0) run("%s", argument(0));
+    for (int i = 0; i < 1000 && me == 0; i++) shmem_uint64_atomic_fetch_inc(&counter, 1);
+    shmem_barrier_all();
+}
+
+static int has_ended;
+
+static void run_command(int thread) {
+    run("%s", argument(thread));
+    __atomic_store_n(&has_ended, 1, __ATOMIC_RELEASE);
+}
+
+/* stream_during COMMAND [PE]. That PE, or PE 0, streams large puts to the last while it runs the command. */
+CASE(stream_during) {
+    uint64_t *data = symmetric(8 * MIB), *source = private_memory(8 * MIB);
+    fill(source, 8 * MIB, 1);
+    if (me == (*argument(1) ? number_argument(1) : 0)) {
+        start_crew(1, run_command);
+        do shmem_putmem(data, source, 8 * MIB, pes - 1);
+        while (!__atomic_load_n(&has_ended, __ATOMIC_ACQUIRE));
+    }
+    join_crew();
+    shmem_barrier_all();
+    if (me == pes - 1) verify(data, 8 * MIB, 1, "put");
+    free(source);
+}

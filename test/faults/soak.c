@@ -1,6 +1,5 @@
-/* A long mixed run: random transfers, atomics, locks, teams and collectives, all verified, while rails change speed. */
-#include <time.h>
-
+/* A long mixed run: random transfers, atomics, locks, teams and collectives, all verified, while rails change speed
+ * and fail. */
 #include "faults.h"
 
 #define REGION (2 * MIB)
@@ -69,41 +68,96 @@ static void reduce(void) {
     shmem_free(sums);
 }
 
-static void change_rates(void) {
-    static const char* const rates[] = {"20mbit", "200mbit", "1gbit", "10gbit"};
-    static uint64_t random;
-    const uint64_t bits = next_random(&random);
-    run("%s rates %s %s %s 1gbit", argument(0), rates[bits % 4], rates[bits / 4 % 4], rates[bits / 16 % 4]);
+/* Returns PE 0's value. */
+static long take_step(long value) {
+    static long mine, of_0;
+    void (*const steps[])(void) = {transfer, transfer, transfer, count, reduce};
+    round_number++;
+    steps[next_random(&plan) % COUNT(steps)]();
+    mine = value;
+    shmem_barrier_all();
+    shmem_long_broadcast(SHMEM_TEAM_WORLD, &of_0, &mine, 1, 0);
+    return of_0;
 }
 
-/* soak RAILS_SCRIPT SECONDS. Private memory may not grow after the first quarter, beyond queues that fill late. */
-CASE(soak) {
-    static long elapsed, elapsed_on_0;
-    const long seconds = number_argument(1), slack_kib = 8 << 10;
-    const time_t started = time(NULL);
+static void prepare(void) {
     inbox = symmetric(REGION), outbox = symmetric(REGION), scratch = private_memory(REGION);
     fill(scratch, REGION, 0);
     meet_everyone();
-    long settled_kib = 0, kib = 0;
-    for (long next_change = 0, next_report = 60; elapsed < seconds;) {
-        void (*const steps[])(void) = {transfer, transfer, transfer, count, reduce};
-        round_number++;
-        steps[next_random(&plan) % COUNT(steps)]();
-        elapsed_on_0 = time(NULL) - started;
-        shmem_barrier_all();
-        shmem_long_broadcast(SHMEM_TEAM_WORLD, &elapsed, &elapsed_on_0, 1, 0);
-        if (elapsed < next_change) continue;
-        next_change = elapsed + 2;
-        if (me == 0) change_rates();
+}
+
+static long has_ended;
+
+static void run_command(int thread) {
+    run("%s", argument(thread));
+    __atomic_store_n(&has_ended, 1, __ATOMIC_RELEASE);
+}
+
+/* outlast COMMAND. The same mix, for as long as PE 0 runs the command. */
+CASE(outlast) {
+    prepare();
+    if (me == 0) start_crew(1, run_command);
+    double longest = 0;
+    for (long ended = 0, more = 20; more > 0; more -= ended) {
+        const double started = shmemx_wtime();
+        ended = take_step(__atomic_load_n(&has_ended, __ATOMIC_ACQUIRE));
+        if (shmemx_wtime() - started > longest) longest = shmemx_wtime() - started;
+    }
+    join_crew();
+    if (me == 0) printf("%lu rounds were right; the longest took %.2f s\n", (unsigned long)round_number, longest);
+    shmemx_rail_t rails[8];
+    for (int rail = 0, rail_count = shmemx_query_rails(rails, COUNT(rails), sizeof *rails); rail < rail_count; rail++)
+        printf("PE %d on %s: %lu down, %lu failures, %lu returns\n", me, rails[rail].device,
+               (unsigned long)rails[rail].links_down, (unsigned long)rails[rail].failures,
+               (unsigned long)rails[rail].returns);
+    free(scratch);
+}
+
+/* One link at a time is out of order. */
+static void change_rails(int thread) {
+    static const char* const rates[] = {"20mbit", "200mbit", "1gbit", "10gbit"};
+    static const char* const faults[] = {"cut", "deafen", "narrow", "part", "down", "reset"};
+    for (uint64_t random = (uint64_t)thread; !__atomic_load_n(&has_ended, __ATOMIC_ACQUIRE);) {
+        const uint64_t bits = next_random(&random);
+        const unsigned host = (unsigned)(bits / 64 % 3), other = (host + 1) % 3, rail = (unsigned)(bits / 192 % 4);
+        run("%s rates %s %s %s 1gbit", argument(0), rates[bits % 4], rates[bits / 4 % 4], rates[bits / 16 % 4]);
+        run("%s %s %u %u %u", argument(0), faults[bits / 768 % COUNT(faults)], host, rail, other);
+        nap((double)(next_random(&random) % 4000) / 1000);
+        run("%s mend %u %u && %s mend %u %u", argument(0), host, rail, argument(0), other, rail);
+        nap(1);
+    }
+}
+
+/* soak RAILS_SCRIPT SECONDS. Private memory and descriptors may not grow after the first quarter, beyond queues that
+ * fill late and links that are being tried. */
+CASE(soak) {
+    const long seconds = number_argument(1), slack_kib = 8 << 10, slack_descriptors = 64;
+    const double started = shmemx_wtime();
+    prepare();
+    if (me == 0) start_crew(1, change_rails);
+    long settled_kib = 0, kib = 0, settled_descriptors = 0, descriptors = 0;
+    double longest = 0;
+    for (long elapsed = 0, next_look = 0, next_report = 60; elapsed < seconds;) {
+        const double before = shmemx_wtime();
+        elapsed = take_step((long)(before - started));
+        if (shmemx_wtime() - before > longest) longest = shmemx_wtime() - before;
+        if (elapsed < next_look) continue;
+        next_look = elapsed + 2;
         kib = proc_number("/proc/self/status", "RssAnon:");
-        if (elapsed <= seconds / 4 || !settled_kib) settled_kib = kib;
+        descriptors = entries_in("/proc/self/fd");
+        if (elapsed <= seconds / 4 || !settled_kib) settled_kib = kib, settled_descriptors = descriptors;
         REQUIRE(kib <= settled_kib + slack_kib, "private memory grew from %ld to %ld KiB", settled_kib, kib);
+        REQUIRE(descriptors <= settled_descriptors + slack_descriptors, "descriptors grew from %ld to %ld",
+                settled_descriptors, descriptors);
         if (me != 0 || elapsed < next_report) continue;
         next_report += 60;
-        printf("%ld s: %lu rounds, %ld KiB\n", elapsed, (unsigned long)round_number, kib);
+        printf("%ld s: %lu rounds, the longest %.2f s, %ld KiB, %ld descriptors\n", elapsed,
+               (unsigned long)round_number, longest, kib, descriptors);
         fflush(stdout);
     }
-    printf("PE %d verified %lu rounds; private memory went from %ld to %ld KiB\n", me, (unsigned long)round_number,
-           settled_kib, kib);
+    __atomic_store_n(&has_ended, 1, __ATOMIC_RELEASE);
+    join_crew();
+    printf("PE %d verified %lu rounds; private memory went from %ld to %ld KiB, and descriptors from %ld to %ld\n", me,
+           (unsigned long)round_number, settled_kib, kib, settled_descriptors, descriptors);
     free(scratch);
 }

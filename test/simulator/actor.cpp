@@ -15,7 +15,7 @@ std::size_t Actor::claim(int target, std::size_t words) {
 }
 
 Effect& Actor::expect(Kind kind, int target, std::size_t index, std::size_t count, std::size_t stride) {
-    const std::uint64_t* words = stage_.cluster.pes[static_cast<std::size_t>(target)].words() + index;
+    std::uint64_t* words = stage_.cluster.pes[static_cast<std::size_t>(target)].words() + index;
     Effect& effect = on_->history.call({kind, target, words, count, stride, 1000 + ++stage_.operations});
     last_ = &effect;
     return effect;

@@ -68,6 +68,7 @@ void Cluster::open_rails(Pe& pe) {
             {concat("rail", rail), {}, {}, plan.settings.policy != Policy::single || rail == rank % plan.rails});
     }
     Job job{pe.number, static_cast<int>(pes.size()), *this, std::move(card), plan.gateway_patience};
+    job.tell = [](const std::string& /*line*/) {};
     pe.network = std::make_unique<Network>(std::move(job), std::move(setup));
 }
 
@@ -102,7 +103,7 @@ void Cluster::start(Pe& pe) {
         note_context = pe.contexts[1];
         bulk_context = pe.contexts[2];
     };
-    pe.world.emplace(Members{0, 1, count}, island_of_, Slots::world);
+    pe.world = std::make_unique<Group>(Members{0, 1, count}, island_of_, Slots::world);
     scheduler_.start(pe, [&network] { network.progress().run(); });
 }
 

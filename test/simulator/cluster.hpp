@@ -38,7 +38,7 @@ struct Pe : Process {
     std::unique_ptr<railshmem::Network> network;
     railshmem::Routes routes;
     std::array<railshmem::Context, 3> contexts;  // the default one, and the library's two
-    std::optional<railshmem::Group> world;
+    std::unique_ptr<railshmem::Group> world;
 };
 
 class Cluster final : public railshmem::Directory {

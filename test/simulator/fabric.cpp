@@ -1,260 +1,190 @@
 #include "fabric.hpp"
 
-#include <algorithm>
-#include <deque>
-#include <map>
+#include "station.hpp"
 
 namespace simulator {
 namespace {
 
-Fabric* fabric = nullptr;
-
-Scheduler& scheduler() { return Scheduler::instance(); }
+Fabric* current = nullptr;
 
 }  // namespace
 
-Fabric::Fabric(const Habits& chosen) : habits(chosen) { fabric = this; }
-Fabric::~Fabric() { fabric = nullptr; }
+Fabric::Fabric(const Habits& chosen) : habits(chosen) { current = this; }
+Fabric::~Fabric() { current = nullptr; }
+Fabric& Fabric::instance() { return *current; }
+
+void Fabric::reset_connections(const Cable& cable) {
+    Chance& chance = Scheduler::instance().chance;
+    for (const auto& connection : connections)
+        for (const Connection::Side side : {Connection::near, Connection::far})
+            if (Station& station = *connection->ends[side].station; &station.cable == &cable && !chance.one_in(3))
+                station.arrive(false, [broken = connection.get(), side] { return broken->close(side, true), true; });
+}
 
 }  // namespace simulator
 
 namespace railshmem {
 
-using simulator::fabric;
-using simulator::require;
-using simulator::scheduler;
+using simulator::Connection;
+using simulator::Fabric;
+using simulator::Post;
+using simulator::Station;
 
 class Endpoint {
 public:
-    // What the far end does with something that has arrived. It returns false if it cannot yet.
-    using Arrival = std::function<bool(Endpoint&)>;
+    Endpoint(const simulator::Nic& nic, const Provider& provider, std::size_t queue_depth)
+        : station(*Fabric::instance().stations.emplace_back(std::make_unique<Station>(nic, provider, queue_depth))) {}
 
-    Endpoint(const simulator::Nic& nic, const Provider& row, std::size_t queue_depth)
-        : provider(row),
-          address(fabric->endpoints.size()),
-          descriptor(static_cast<int>(nic.process->descriptors.size())),
-          process_(*nic.process),
-          cable_(*nic.cable),
-          depth_(queue_depth) {
-        fabric->endpoints.push_back(this);
-        // As with sockets, it shows what comes from outside, and not what already lies in the queue.
-        process_.descriptors.emplace_back([this] { return !arrivals_.empty(); });
-    }
+    [[nodiscard]] RemoteKey key_of(std::size_t region) const { return {station.life << 8 | region, 0}; }
 
-    // Returns whether the post is accepted.
-    bool admit(FabricAddress peer, LocalBytes local) {
-        const simulator::Habits& habits = fabric->habits;
-        scheduler().spend(5e-7);
-        require(local.size <= habits.max_transfer, "a transfer of ", local.size, " bytes is too long");
-        check_registered(local);
-        Wire& wire = wires_[peer];
-        if (!std::exchange(wire.is_used, true)) {
-            ++fabric->connections;
-            wire.is_open = !habits.connects;
-            if (habits.connects)
-                travel(peer, 0, false, [this, &wire](Endpoint& far) {
-                    far.travel(address, 0, false, [&wire](Endpoint&) { return wire.is_open = true; });
-                    return true;
-                });
-        }
-        if (!wire.is_open || scheduler().chance.one_in(habits.refuses_one_in)) return false;
-        reserve_entry();
-        return true;
-    }
-
-    void check_registered(LocalBytes local) const {
-        require(!fabric->habits.needs_local_registration ||
-                    (local.descriptor && local.descriptor == region_of(local.data, local.size)),
-                "a buffer is not registered");
-    }
-
-    void reserve_entry() { require(++posted_ <= depth_, "more is posted than the completion queue holds"); }
-
-    [[nodiscard]] void* region_of(const void* data, std::size_t size) const {
-        const auto* first = static_cast<const std::byte*>(data);
-        for (const std::span<std::byte> region : regions)
-            if (first >= region.data() && first + size <= region.data() + region.size()) return region.data();
-        return nullptr;
-    }
-
-    // `is_offloaded`: the far end need not poll for it.
-    void travel(FabricAddress peer, std::size_t size, bool is_offloaded, Arrival arrival) {
-        const simulator::Habits& habits = fabric->habits;
-        simulator::Chance& chance = scheduler().chance;
-        Endpoint& far = *fabric->endpoints.at(peer);
-        const auto bytes = static_cast<double>(size + 64);
-        const Seconds start = std::max(now(), cable_.sending_until);
-        cable_.sending_until = start + bytes / cable_.rate;
-        Seconds& end = far.cable_.receiving_until;
-        end = std::max(std::max(end, start + habits.latency) + bytes / far.cable_.rate,
-                       cable_.sending_until + habits.latency);
-        Seconds time = end + chance.up_to(chance.one_in(habits.delays_one_in) ? 3e-3 : habits.jitter);
-        Seconds& last = wires_[peer].last_arrival;
-        if (provider.ordered) time = last = std::max(time, last);
-        scheduler().at(time, [&far, is_offloaded, arrival = std::move(arrival)] {
-            // What is ordered does not pass what waits to be polled.
-            if (is_offloaded && (!far.provider.ordered || far.arrivals_.empty()))
-                arrival(far);
-            else
-                far.arrivals_.push_back(arrival);
-            far.process_.stir();
-        });
-    }
-
-    // Carries out a put, get or atomic at the far end, and completes it here.
+    // `there` is what the far end does, with what was sent. It returns false if it cannot yet. `here` precedes
+    // completion.
     template <class There, class Here>
-    long access(LocalBytes local, RemoteBytes remote, bool is_get, PostContext& context, There there, Here here) {
-        if (!admit(remote.peer, local)) return Rail::busy;
-        const bool is_offloaded = provider.offloads_rma;
-        travel(remote.peer, is_get ? 0 : local.size, is_offloaded, [=, this, &context](Endpoint& far) {
-            const std::span<std::byte> region = far.regions.at(remote.key);
-            require(remote.address + local.size <= region.size(), "an access is out of bounds");
-            far.observe();
-            there(region.data() + remote.address);
-            far.observe();
-            far.travel(address, is_get ? local.size : 0, is_offloaded && provider.wakeup == Wakeup::none,
-                       [here, &context](Endpoint& near) {
-                           here();
-                           near.complete(context);
-                           return true;
-                       });
+    long exchange(FabricAddress peer, LocalBytes local, bool is_get, bool is_offloaded, PostContext& context,
+                  const There& there, const Here& here) {
+        Connection* connection = station.admit(peer, local);
+        if (!connection) return Rail::busy;
+        const auto post = connection->posts.emplace_back(std::make_shared<Post>(
+            Post{&context, {static_cast<const std::byte*>(local.data), is_get ? 0 : local.size}}));
+        Station& near = station;
+        const auto answer = [=, &near] {
+            here();
+            near.complete(*connection, post);
             return true;
-        });
+        };
+        connection->send(Connection::far, {post->bytes.size(), is_offloaded, [=, &near] {
+                                               if (!there(*connection, post->bytes)) return false;
+                                               if (!connection->ends[Connection::far].is_closed)
+                                                   connection->send(
+                                                       Connection::near,
+                                                       {is_get ? local.size : 0,
+                                                        is_offloaded && near.provider.wakeup == Wakeup::none, answer});
+                                               return true;
+                                           }});
         return 0;
     }
 
-    bool take_message(std::span<const std::byte> message) {
-        if (receives.empty()) return false;
-        const auto [buffer, context] = receives.front();
-        receives.pop_front();
-        require(message.size() <= buffer.size, "a message is longer than its inbox");
-        std::memcpy(buffer.data, message.data(), message.size());
-        complete(*context, message.size());
-        return true;
+    // A put, get or atomic. An old key costs the connection.
+    template <class There, class Here>
+    long access(LocalBytes local, RemoteBytes remote, bool is_get, PostContext& context, const There& there,
+                const Here& here) {
+        const auto checked = [=](Connection& connection, std::span<const std::byte> sent) {
+            const Station& far = *connection.ends[Connection::far].station;
+            if (remote.key >> 8 != far.life) return connection.close(Connection::far, true), true;
+            const std::span<std::byte> region = far.regions.at(remote.key & 255);
+            simulator::require(remote.address + local.size <= region.size(), "an access is out of bounds");
+            far.observe();
+            there(region.data() + remote.address, sent);
+            far.observe();
+            return true;
+        };
+        return exchange(remote.peer, local, is_get, station.provider.offloads_rma, context, checked, here);
     }
 
-    void complete(PostContext& context, std::size_t size = 0) { completions_.push_back({&context, 0, size}); }
-
-    long poll(std::span<Completion> out) {
-        if (std::exchange(had_news_, false)) observe();
-        simulator::Chance& chance = scheduler().chance;
-        for (std::size_t left = arrivals_.empty() ? 0 : 1 + chance.below(8); left > 0 && !arrivals_.empty(); --left) {
-            if (!arrivals_.front()(*this)) break;
-            arrivals_.pop_front();
-        }
-        const std::size_t count = std::min(out.size(), completions_.size());
-        std::copy_n(completions_.begin(), count, out.begin());
-        completions_.erase(completions_.begin(), completions_.begin() + static_cast<long>(count));
-        posted_ -= count;
-        had_news_ = count > 0;
-        if (had_news_) scheduler().spend(5e-7);
-        return static_cast<long>(count);
-    }
-
-    const Provider& provider;
-    const FabricAddress address;
-    const int descriptor;
-    std::vector<std::span<std::byte>> regions;
-    std::deque<std::pair<LocalBytes, PostContext*>> receives;
-
-private:
-    struct Wire {
-        bool is_used = false;
-        bool is_open = false;
-        Seconds last_arrival = 0;
-    };
-
-    void observe() const {
-        if (fabric->observe) fabric->observe(process_);
-    }
-
-    simulator::Process& process_;
-    simulator::Cable& cable_;
-    std::size_t depth_;
-    std::size_t posted_ = 0;
-    bool had_news_ = false;
-    std::map<FabricAddress, Wire> wires_;
-    std::deque<Arrival> arrivals_;
-    std::vector<Completion> completions_;
+    Station& station;
 };
 
 Rail::Rail(const Nic& nic, const Provider& provider, std::size_t queue_depth)
     : endpoint_(std::make_unique<Endpoint>(static_cast<const simulator::Nic&>(nic), provider, queue_depth)),
-      limits_{fabric->habits.max_transfer, 0, 0, fabric->habits.needs_local_registration} {}
+      limits_{Fabric::instance().habits.max_transfer, 0, 0, Fabric::instance().habits.needs_local_registration, true} {}
 
-Rail::~Rail() = default;
-
-std::string Rail::endpoint_name() const { return std::to_string(endpoint_->address); }
-FabricAddress Rail::insert(const std::string& endpoint_name) { return std::stoul(endpoint_name); }
-bool Rail::has_all_atomics() const { return fabric->habits.has_atomics; }
-
-RemoteKey Rail::expose(std::span<std::byte> memory) {
-    register_local(memory);
-    return {endpoint_->regions.size() - 1, 0};
+// When the simulation is over, buffers are gone and nobody is listening.
+Rail::~Rail() {
+    if (simulator::Scheduler::instance().running) shut();
 }
 
-void Rail::register_local(std::span<std::byte> memory) { endpoint_->regions.push_back(memory); }
+std::string Rail::endpoint_name() const { return std::to_string(endpoint_->station.address); }
+FabricAddress Rail::insert(const std::string& endpoint_name) { return std::stoul(endpoint_name); }
+bool Rail::has_all_atomics() const { return Fabric::instance().habits.has_atomics; }
+
+RemoteKey Rail::expose(std::span<std::byte> memory) {
+    Station& station = endpoint_->station;
+    station.exposed.push_back(station.regions.size());
+    register_local(memory);
+    return endpoint_->key_of(station.exposed.back());
+}
+
+void Rail::register_local(std::span<std::byte> memory) { endpoint_->station.regions.push_back(memory); }
 
 void* Rail::descriptor_of(const void* data, std::size_t size) const {
-    return limits_.needs_local_registration ? endpoint_->region_of(data, size) : nullptr;
+    return limits_.needs_local_registration ? endpoint_->station.region_of(data, size) : nullptr;
+}
+
+void Rail::shut() { endpoint_->station.shut(); }
+
+std::vector<RemoteKey> Rail::reopen() {
+    Station& station = endpoint_->station;
+    if (simulator::Scheduler::instance().chance.one_in(8) || station.cable.is_gone) throw Error("the port is taken");
+    station.is_shut = false;
+    ++station.life;
+    std::vector<RemoteKey> keys;
+    keys.reserve(station.exposed.size());
+    for (const std::size_t region : station.exposed) keys.push_back(endpoint_->key_of(region));
+    return keys;
 }
 
 long Rail::receive(LocalBytes buffer, PostContext& context) {
-    endpoint_->check_registered(buffer);
-    endpoint_->reserve_entry();
-    endpoint_->receives.emplace_back(buffer, &context);
+    endpoint_->station.receive(buffer, context);
     return 0;
 }
 
+long Rail::deliver(LocalBytes message, FabricAddress peer, PostContext& context) {
+    return endpoint_->exchange(
+        peer, message, false, false, context,
+        [](Connection& connection, std::span<const std::byte> sent) {
+            return connection.ends[Connection::far].station->take_message(sent);
+        },
+        [] {});
+}
+
 long Rail::send(LocalBytes message, FabricAddress peer, PostContext& context) {
-    Endpoint& near = *endpoint_;
-    if (!near.admit(peer, message)) return busy;
-    ++fabric->messages;
-    fabric->message_bytes += message.size;
+    Fabric& fabric = Fabric::instance();
     const std::span bytes(static_cast<const std::byte*>(message.data), message.size);
-    const auto send_copy = [&] {
-        near.travel(peer, bytes.size(), false,
-                    [copy = std::vector(bytes.begin(), bytes.end())](Endpoint& far) { return far.take_message(copy); });
-    };
-    if (fabric->loses && fabric->loses(bytes)) {
-        near.complete(context);
-    } else if (!fabric->habits.holds_buffers) {
-        send_copy();
-        near.complete(context);
+    const bool is_repeated = simulator::Scheduler::instance().chance.one_in(fabric.habits.repeats_one_in);
+    if (fabric.habits.holds_buffers && !is_repeated && !fabric.loses) {
+        if (deliver(message, peer, context) != 0) return busy;
     } else {
-        // The buffer is read as late as may be, which shows if it is used again too soon.
-        near.travel(peer, bytes.size(), false, [bytes, &context, back = near.address](Endpoint& far) {
-            if (!far.take_message(bytes)) return false;
-            far.travel(back, 0, false, [&context](Endpoint& sender) { return sender.complete(context), true; });
-            return true;
-        });
+        Connection* connection = endpoint_->station.admit(peer, message);
+        if (!connection) return busy;
+        Station& far = *connection->ends[Connection::far].station;
+        for (int copies = fabric.loses && fabric.loses(bytes) ? 0 : 1 + is_repeated; copies > 0; --copies)
+            connection->send(Connection::far,
+                             {bytes.size(), false, [&far, copy = std::vector(bytes.begin(), bytes.end())] {
+                                  return far.take_message(copy);
+                              }});
+        endpoint_->station.complete(context);
     }
-    if (scheduler().chance.one_in(fabric->habits.repeats_one_in)) send_copy();
+    ++fabric.messages;
+    fabric.message_bytes += message.size;
     return 0;
 }
 
 long Rail::write(LocalBytes source, RemoteBytes target, PostContext& context) {
     return endpoint_->access(
-        source, target, false, context, [source](std::byte* to) { std::memcpy(to, source.data, source.size); }, [] {});
+        source, target, false, context,
+        [](std::byte* to, std::span<const std::byte> sent) { std::memcpy(to, sent.data(), sent.size()); }, [] {});
 }
 
 long Rail::read(LocalBytes destination, RemoteBytes source, PostContext& context) {
     const auto copy = std::make_shared<std::vector<std::byte>>();
     return endpoint_->access(
-        destination, source, true, context, [=](const std::byte* from) { copy->assign(from, from + destination.size); },
+        destination, source, true, context,
+        [=](const std::byte* from, auto /*sent*/) { copy->assign(from, from + destination.size); },
         [=] { std::memcpy(destination.data, copy->data(), destination.size); });
 }
 
 long Rail::atomic(const Atomic& atomic, bool fetches, AtomicWords& words, RemoteBytes target, PostContext& context) {
     return endpoint_->access(
         {&words, atomic.size, descriptor_of(&words, sizeof words)}, target, false, context,
-        [=, &words](std::byte* word) { apply_atomic(word, atomic, fetches ? &words.result : nullptr); }, [] {});
+        [=, &words](std::byte* word, auto /*sent*/) { apply_atomic(word, atomic, fetches ? &words.result : nullptr); },
+        [] {});
 }
 
-long Rail::poll(std::span<Completion> completions) { return endpoint_->poll(completions); }
-Rail::Failure Rail::take_failure() { return {}; }
+long Rail::poll(std::span<Completion> completions) { return endpoint_->station.poll(completions); }
+Rail::Failure Rail::take_failure() { return {endpoint_->station.take_failure(), "the connection broke"}; }
 std::string Rail::error_text(long status) { return std::to_string(status); }
-int Rail::wakeup_descriptor() const { return endpoint_->descriptor; }
+bool Rail::is_network_error(long /*status*/) { return true; }
+int Rail::wakeup_descriptor() const { return endpoint_->station.descriptor; }
 bool Rail::may_sleep() { return true; }
 std::uint64_t Rail::completed_puts() { return 0; }
 std::uint64_t Rail::completed_gets() { return 0; }

@@ -18,6 +18,7 @@ struct Cable {
     double rate = 1e10;  // bytes a second, each way
     Seconds sending_until = 0;
     Seconds receiving_until = 0;
+    bool is_gone = false;  // an endpoint that is shut cannot be opened again
 };
 
 struct Nic : railshmem::Nic {
@@ -39,6 +40,9 @@ struct Habits {
     bool has_atomics = true;
 };
 
+class Station;
+struct Connection;
+
 // There is one at a time.
 class Fabric {
 public:
@@ -47,16 +51,23 @@ public:
     Fabric& operator=(const Fabric&) = delete;
     ~Fabric();
 
+    static Fabric& instance();
+
+    // Most ends of those on the cable.
+    void reset_connections(const Cable& cable);
+
     Habits habits;
-    std::vector<railshmem::Endpoint*> endpoints;
+    std::vector<std::unique_ptr<Station>> stations;
+    std::vector<std::unique_ptr<Connection>> connections;
+    // Whether a packet of this size cannot pass now.
+    std::function<bool(const Cable& from, const Cable& to, std::size_t size)> blocks;
     // Called whenever memory may have changed on the process's host, before it can change again.
     std::function<void(const Process&)> observe;
-    // Returns whether to lose a message. No provider does, but a link that fails will.
+    // Returns whether to lose a message, as a connection does that breaks.
     std::function<bool(std::span<const std::byte>)> loses;
 
     std::uint64_t messages = 0;
     std::uint64_t message_bytes = 0;
-    std::uint64_t connections = 0;
 };
 
 }  // namespace simulator

@@ -33,11 +33,11 @@ void run_seeds(std::uint64_t first, std::uint64_t count) {
         replay = railshmem::concat("seed ", seed, " failed. To replay it: simulate seeds ", seed, '\n');
         const simulator::Outcome outcome = simulator::run_random_job(seed);
         total = {total.seconds + outcome.seconds, total.operations + outcome.operations,
-                 total.messages + outcome.messages};
+                 total.messages + outcome.messages, total.losses + outcome.losses};
     }
     std::cout.precision(12);
     std::cout << count << " seeds passed: " << total.operations << " operations, " << total.messages << " messages, "
-              << total.seconds << " virtual seconds\n";
+              << total.losses << " links given up, " << total.seconds << " virtual seconds\n";
 }
 
 }  // namespace

@@ -4,6 +4,8 @@
 
 namespace simulator {
 
+constexpr std::uint64_t newer_word = 6;
+
 bool Effect::has_landed() const {
     for (std::size_t i = count; i-- > 0 && !was_seen;)
         if (words[i * stride] != word_of(name, first_index + i)) return false;
@@ -11,6 +13,11 @@ bool Effect::has_landed() const {
 }
 
 bool Effect::has_begun() const { return words[0] != 0 || words[(count - 1) * stride] != 0; }
+
+void Effect::write_over() const {
+    if (std::exchange(is_written_over, true)) return;
+    for (std::size_t i = 0; i < count; ++i) words[i * stride] = newer_word;
+}
 
 Effect& History::call(Effect effect) {
     effect.called = fences_;
@@ -29,13 +36,14 @@ std::string History::describe(const Effect& effect) const {
 std::vector<const Effect*> History::owed(int target) const {
     std::vector<const Effect*> owed;
     for (const Effect& effect : effects_)
-        if (!effect.was_seen && effect.returned != UINT64_MAX && (target < 0 || effect.target == target))
+        if (!effect.is_written_over && effect.returned != UINT64_MAX && (target < 0 || effect.target == target))
             owed.push_back(&effect);
     return owed;
 }
 
 void History::require_landed(const Effect& effect, const char* when) const {
     if (!effect.has_landed()) railshmem::fail(describe(effect), " is missing or wrong ", when);
+    effect.write_over();
 }
 
 void History::check_order(int target) {
@@ -47,7 +55,16 @@ void History::check_order(int target) {
             if (missing && missing->returned < effect->called)
                 railshmem::fail(describe(*effect), " has passed ", describe(*missing));
             if (effect->data) require_landed(*effect->data, "when its signal shows");
-            if (effect->has_landed()) return true;
+            if (effect->has_landed()) {
+                std::vector<const Effect*>& landed = landed_[target];
+                // A word is a flag for all that a fence has put before it.
+                std::erase_if(landed, [&](const Effect* earlier) {
+                    if (effect->count == 1 && earlier->returned < effect->called) earlier->write_over();
+                    return earlier->is_written_over;
+                });
+                landed.push_back(effect);
+                return true;
+            }
         }
         if (!missing || effect->returned < missing->returned) missing = effect;
         return false;
@@ -56,8 +73,10 @@ void History::check_order(int target) {
 
 void History::check_all() {
     for (const Effect& effect : effects_) {
-        effect.was_seen = false;
+        effect.was_seen = effect.is_written_over;
         require_landed(effect, "at the end");
+        for (std::size_t i = 0; i < effect.count; ++i)
+            if (effect.words[i * effect.stride] != newer_word) railshmem::fail(describe(effect), " has landed again");
     }
 }
 

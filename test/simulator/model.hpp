@@ -1,6 +1,7 @@
 // The standard's rules of order, checked against the PEs' memory while a program runs.
 //
-// Every operation has words of its own, which are 0 until it lands. So memory alone shows what has happened.
+// Every operation has words of its own, which are 0 until it lands. So memory alone shows what has happened. As soon
+// as a program could know that it is complete, the words are written over, and must then stay so.
 #pragma once
 
 #include <deque>
@@ -21,10 +22,11 @@ struct Effect {
 
     [[nodiscard]] bool has_landed() const;
     [[nodiscard]] bool has_begun() const;
+    void write_over() const;
 
     Kind kind;
     int target;
-    const std::uint64_t* words;
+    std::uint64_t* words;
     std::size_t count;
     std::size_t stride;
     std::uint64_t name;
@@ -35,6 +37,7 @@ struct Effect {
     std::uint64_t called = 0;
     std::uint64_t returned = UINT64_MAX;
     mutable bool was_seen = false;
+    mutable bool is_written_over = false;
 };
 
 // What has been asked of one context.
@@ -53,7 +56,7 @@ public:
     // Nothing has passed a fence, and no signal its data.
     void check_order(int target);
 
-    // Everything has landed, once, and has not been written over.
+    // Everything has landed, once, and nothing has landed late.
     void check_all();
 
 private:
@@ -63,6 +66,7 @@ private:
     std::uint64_t fences_ = 0;
     std::deque<Effect> effects_;
     std::map<int, std::vector<const Effect*>> pending_;  // by target, in the order of calls; no gets
+    std::map<int, std::vector<const Effect*>> landed_;   // of those, until they are written over
 };
 
 }  // namespace simulator

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "actor.hpp"
+#include "outages.hpp"
 
 namespace simulator {
 namespace {
@@ -45,6 +46,16 @@ Blueprint random_blueprint(Chance& chance) {
                    .holds_buffers = chance.one_in(2),
                    .needs_local_registration = chance.one_in(3),
                    .has_atomics = chance.one_in(2)};
+    // The provider's own atomics do not survive a failure, not even one that is only suspected.
+    const bool has_native_atomics =
+        plan.habits.has_atomics &&
+        (plan.settings.batching == Batching::off ||
+         (plan.settings.batching == Batching::automatic && plan.provider.atomic_actor == AtomicActor::nic));
+    plan.settings.failover_seconds = has_native_atomics ? 1 : chance.among({0.0, 8e-3, 8e-3, 3e-2});
+    // In a smaller queue dead links leave the others no room for a probe. Under single a rail has more links.
+    if (!has_native_atomics && plan.settings.failover_seconds > 0)
+        plan.settings.queue_depth =
+            std::max<Size>(plan.settings.queue_depth, plan.settings.policy == Policy::single ? 64 : 8);
     return plan;
 }
 
@@ -72,6 +83,8 @@ public:
                 for (WatchedContext& context : contexts_) context.history.check_order(pe);
         };
         plant_faults(scheduler_, cluster_);
+        if (const Seconds silence = cluster_.plan.settings.failover_seconds; silence > 0 && silence < 1)
+            outages_.emplace(scheduler_, cluster_, chance().among({1e-4, 1e-3, 1e-2}));
     }
 
     Outcome run() {
@@ -79,10 +92,11 @@ public:
         cluster_.run([this](Pe& pe) { program(pe); });
         const Seconds length = now() - start;
         // Whatever is still on its way must change nothing.
-        scheduler_.run_until([] { return false; }, 4e-3);
+        if (outages_) outages_->mend_all();
+        scheduler_.run_until([] { return false; }, 4e-3 + (outages_ ? std::min(length, 0.25) : 0));
         for (WatchedContext& context : contexts_) context.history.check_all();
         for (const Pe& pe : cluster_.pes) check_counter(pe);
-        return {length, stage_.operations, cluster_.fabric.messages};
+        return {length, stage_.operations, cluster_.fabric.messages, losses_};
     }
 
 private:
@@ -116,6 +130,7 @@ private:
                     context->far_calls[outward], " and ", context->far_calls[inward]);
         }
         barrier(pe);
+        for (const Network::RailTotals& rail : pe.network->totals()) losses_ += rail.traffic.losses;
     }
 
     void check_counter(const Pe& pe) {
@@ -131,6 +146,8 @@ private:
     Stage stage_{cluster_, chance(), std::vector(cluster_.pes.size(), first_constant + constant_words),
                  std::vector<std::deque<std::uint64_t>>(cluster_.pes.size())};
     std::deque<WatchedContext> contexts_;
+    std::optional<Outages> outages_;
+    std::uint64_t losses_ = 0;
     int rounds_ = 1 + chance().one_in(3);
 };
 

@@ -154,10 +154,11 @@ void random_updates(std::size_t hosts, std::size_t pes_per_host, std::size_t upd
     std::cout << pes << " PEs on " << hosts << " hosts, " << updates << " updates each\n"
               << "bytes per batch " << bytes / batches << "\nbytes per message "
               << fabric.message_bytes / fabric.messages << "\nmessages per PE " << per_pe(fabric.messages)
-              << "\nlinks per PE " << per_pe(fabric.connections) << "\nKiB per PE at the start " << per_pe(kib_at_start)
-              << "\nKiB per PE at most " << per_pe(peak_kib() - kib_before) << '\n';
+              << "\nlinks per PE " << per_pe(fabric.connections.size()) << "\nKiB per PE at the start "
+              << per_pe(kib_at_start) << "\nKiB per PE at most " << per_pe(peak_kib() - kib_before) << '\n';
     require(sum == pes * updates, "updates were lost or repeated");
-    require(per_pe(fabric.connections) <= 8.0 * static_cast<double>(islands), "links grow with the PEs, not the hosts");
+    require(per_pe(fabric.connections.size()) <= 8.0 * static_cast<double>(islands),
+            "links grow with the PEs, not the hosts");
     require(bytes / batches >= std::min<std::size_t>(2 * updates / islands, 4096), "batches are too small");
 }
 

@@ -87,7 +87,8 @@ void Scheduler::resume(Thread& thread) {
     if (thread.process->stopped_until > time_) return wake(thread, thread.process->stopped_until);
     thread.rest = Thread::Rest::deaf;
     running = &thread;
-    if (std::exchange(process, thread.process) != thread.process && process->enter) process->enter();
+    const Process* last = std::exchange(process, thread.process);
+    if (last != process && process->enter) process->enter();
     switch_to(thread.place, home_);
     running = nullptr;
 }

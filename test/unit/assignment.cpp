@@ -135,6 +135,31 @@ START_TEST(nics_without_attributes_are_near_everyone) {
 }
 END_TEST
 
+Machine machine_of(std::initializer_list<Merit> merits) {
+    Machine machine;
+    for (const Merit merit : merits) machine.nics.push_back({.merit = merit});
+    return machine;
+}
+
+START_TEST(a_slower_nic_transmits_only_where_it_adds_to_the_total) {
+    const Machine machine = machine_of({{1}, {25}, {100}, {100}});
+    machine.expect(Policy::adaptive, {}, "-TTT");
+    machine.expect(Policy::round_robin, {}, "--TT");
+    machine.expect(Policy::single, {2, 4}, "--T-");
+    machine_of({{50}, {50}, {100}}).expect(Policy::random, {}, "TTT");
+    machine_of({{50}, {50}, {100}}).expect(Policy::single, {0, 1}, "--T");
+}
+END_TEST
+
+START_TEST(management_is_dealt_last_and_a_nic_that_is_down_never) {
+    Machine machine = machine_of({{10, false}, {10}, {10}, {10}});
+    machine.nics[2].link = LinkState::down;
+    int rank = 0;
+    for (const char* wanted : {"-T--", "---T", "T---", "-T--"}) machine.expect(Policy::single, {rank++, 4}, wanted);
+    machine.expect(Policy::adaptive, {}, "TTTT");
+}
+END_TEST
+
 START_TEST(ip_nics_are_all_open) {
     Machine machine = machine_with({2, 2});
     for (Nic& nic : machine.nics) nic.address.size = 4;
@@ -189,6 +214,7 @@ int main() {
         "assignment",
         {single_uses_every_nic_under_block_and_cyclic_placement, single_spreads_pes_that_fill_one_package_first,
          single_needs_no_count_of_pes, balancing_policies_use_all_near_nics, unbound_or_far_from_every_nic_means_all,
-         nics_without_attributes_are_near_everyone, ip_nics_are_all_open,
+         nics_without_attributes_are_near_everyone, a_slower_nic_transmits_only_where_it_adds_to_the_total,
+         management_is_dealt_last_and_a_nic_that_is_down_never, ip_nics_are_all_open,
          hwloc_finds_nics_by_pci_address_or_else_by_name, the_process_is_placed_by_its_own_binding});
 }

@@ -13,10 +13,10 @@ using Memory = std::array<std::byte, memory_size>;
 
 constexpr std::size_t heap_size = MadeUpIsland::heap_size;
 
-struct Batch {
+struct Records {
     static constexpr std::size_t seat = 1;
 
-    Batch() {
+    Records() {
         island.neighbourhood.my_seat = seat;
         restart();
     }
@@ -45,7 +45,7 @@ Location at(std::size_t offset) { return Location::at(heap_segment, offset); }
 START_TEST(random_records_act_as_they_would_one_by_one) {
     for (unsigned seed = 0; seed < 500; ++seed) {
         std::mt19937_64 random(seed);
-        Batch batch;
+        Records batch;
         alignas(8) Memory model{};
         std::array<std::byte, 2048> fetched{};
         std::array<std::byte, 2048> wanted{};
@@ -69,13 +69,13 @@ START_TEST(random_records_act_as_they_would_one_by_one) {
         }
         batch.carry_out();
         ck_assert_msg(
-            std::memcmp(&batch.island.word(Batch::seat, 0), model.data(), memory_size) == 0 && fetched == wanted,
+            std::memcmp(&batch.island.word(Records::seat, 0), model.data(), memory_size) == 0 && fetched == wanted,
             "seed %u", seed);
     }
 }
 
 START_TEST(a_batch_fills_up_with_records_or_with_its_reply) {
-    Batch batch;
+    Records batch;
     Memory sink{};
     int count = 0;
     for (; batch.writer.has_room(BatchWriter::put_cost(8)); ++count) batch.writer.put(0, at(0), sink.data(), 8);
@@ -88,7 +88,7 @@ START_TEST(a_batch_fills_up_with_records_or_with_its_reply) {
 START_TEST(one_bad_record_spoils_the_batch) {
     Memory local{};
     const auto is_accepted = [&](const auto& add) {
-        Batch batch;
+        Records batch;
         batch.writer.put(0, at(0), local.data(), 8);
         add(batch.writer);
         return batch.is_accepted();
@@ -103,14 +103,14 @@ START_TEST(one_bad_record_spoils_the_batch) {
 }
 
 START_TEST(a_batch_that_is_cut_short_is_refused) {
-    Batch batch;
+    Records batch;
     const Memory source{};
     batch.writer.put(0, at(0), source.data(), 20);
     for (std::size_t size = 1; size < batch.writer.size(); ++size) ck_assert(!batch.is_accepted(size));
 }
 
 START_TEST(a_long_record_is_whole_or_refused) {
-    Batch batch;
+    Records batch;
     std::vector<std::byte> source(3000, std::byte{7});
     std::vector<std::byte> fetched(3000);
     batch.writer.start(batch.payload);
@@ -122,7 +122,7 @@ START_TEST(a_long_record_is_whole_or_refused) {
 }
 
 START_TEST(a_gateway_applies_and_counts_for_each_neighbour) {
-    Batch batch;
+    Records batch;
     batch.is_relayed = true;
     for (const unsigned seat : {0U, 2U, 2U}) batch.writer.atomic(seat, at(8), {AtomicOp::add, 8, seat + 1}, nullptr);
     batch.carry_out();
@@ -138,17 +138,17 @@ START_TEST(a_gateway_applies_and_counts_for_each_neighbour) {
 }
 
 START_TEST(reading_again_changes_nothing) {
-    Batch batch;
+    Records batch;
     std::uint64_t word = 5;
     batch.writer.put(0, at(0), &word, 8);
     batch.writer.atomic(0, at(8), {AtomicOp::add, 8, 1}, nullptr);
     batch.writer.get(0, &word, at(8), 8);
     batch.carry_out();
-    batch.island.word(Batch::seat, 0) = 6;
+    batch.island.word(Records::seat, 0) = 6;
     word = 0;
     BatchServer(batch.island.neighbourhood).read_again(batch.order, reinterpret_cast<std::byte*>(&word));
     ck_assert_uint_eq(word, 1);
-    ck_assert_uint_eq(batch.island.word(Batch::seat, 0), 6);
+    ck_assert_uint_eq(batch.island.word(Records::seat, 0), 6);
 }
 
 START_TEST(a_ledger_lets_one_gateway_apply_a_batch) {

@@ -53,6 +53,18 @@ START_TEST(bad_rails_are_avoided_on_both_sides) {
     expect(pair_rails({ours}, {theirs, 0b111}, 0), "");
 }
 
+// Their rail on subnet n + 10 is reached through ours on subnet n.
+bool is_routed(const RailCard& from, const IpAddress& to) { return from.address.bytes[2] + 10 == to.bytes[2]; }
+
+START_TEST(routed_rails_pair_by_their_routes_beside_a_shared_subnet) {
+    const auto ours = rails_on({200, 0, 1}, 1);
+    const auto theirs = rails_on({11, 10, 200}, 2);
+    expect(pair_rails({ours, 0, is_routed}, {theirs}, 3), "0-2 1-1 2-0");
+    expect(pair_rails({ours, 0, is_routed}, {theirs, 0b001}, 3), "0-2 1-1");
+    expect(pair_rails({ours, 0, [](auto&, auto&) { return true; }}, {theirs}, 3), "0-2 1-0 2-1");
+    ck_assert((pair_with_home_rail({ours, 0, is_routed}, {theirs}, 0) == RailPair{2, 0}));
+}
+
 START_TEST(all_senders_find_the_same_home_rail) {
     const auto theirs = rails_on({0, 1, 2}, 2);
     for (unsigned rank = 0; rank < 4; ++rank)
@@ -67,5 +79,5 @@ int main() {
                      {subnets_pair_in_any_order, a_rail_with_no_partner_is_left_out,
                       routed_networks_and_those_without_ip_pair_by_position, senders_load_the_receivers_rails_evenly,
                       assigned_rails_come_first_and_others_serve_if_they_must, bad_rails_are_avoided_on_both_sides,
-                      all_senders_find_the_same_home_rail});
+                      routed_rails_pair_by_their_routes_beside_a_shared_subnet, all_senders_find_the_same_home_rail});
 }

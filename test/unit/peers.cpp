@@ -13,11 +13,16 @@ namespace {
 
 using namespace railshmem;
 
-// Every PE is on a host of its own, with four rails.
+// Hosts with four rails each.
 struct Cluster : Directory {
     [[nodiscard]] Card card(int pe) const override {
         ++reads;
-        Card card{concat("host", pe), "tcp", 1000U + pe, 0, false, rails_on({0, 1, 2, 3}, pe == 0 ? 1 : 2)};
+        Card card{concat("host", pe / pes_per_host),
+                  "tcp",
+                  1000U + pe,
+                  0,
+                  false,
+                  rails_on({0, 1, 2, 3}, pe < pes_per_host ? 1 : 2)};
         for (RailCard& rail : card.rails) rail.endpoint = concat(pe);
         return card;
     }
@@ -32,6 +37,7 @@ struct Cluster : Directory {
         return {known, false, insert};
     }
 
+    int pes_per_host = 1;
     mutable int reads = 0;
     int inserts = 0;
     Job known{0, 0, *this, Cluster::card(0)};
@@ -93,6 +99,32 @@ START_TEST(a_large_host_is_several_islands_and_gateways_change_ever_less_often) 
     ck_assert_int_eq(peers.target(hop).pe, 75);
 }
 
+START_TEST(a_way_holds_the_links_to_one_nic_of_one_host_whenever_they_are_made) {
+    Cluster job;
+    job.pes_per_host = 3;
+    Peers peers = job.peers(9);
+    for (const int pe : {3, 4, 6}) peers.target(pe);
+    Way& way = peers.way_of(peers.link(3, 0, {1, 1}));
+    way.lose(Way::State::down, 1, 1);
+    ck_assert_int_eq(way.links.size(), 2);
+    ck_assert(peers.link(4, 0, {1, 1}).is_down() && !peers.link(4, 0, {1, 2}).is_down());
+    ck_assert(!peers.link(6, 0, {1, 1}).is_down());
+    ck_assert_int_eq(peers.target(5).path_count, 3);
+}
+
+START_TEST(a_way_that_flaps_is_tried_less_and_less_often) {
+    Way way;
+    Seconds time = 1;
+    for (const Seconds pause : {1, 2, 4, 8, 16, 32, 64, 64}) {
+        way.lose(Way::State::down, time, 1);
+        ck_assert(way.retry_at == time + pause);
+        way.changed = way.retry_at;
+        time = way.retry_at + 5;
+    }
+    way.lose(Way::State::down, time + 60, 1);
+    ck_assert(way.retry_at == time + 61);
+}
+
 START_TEST(a_hundred_thousand_peers_take_under_64_mib) {
     constexpr int pes = 100'000;
     Cluster job;
@@ -111,5 +143,6 @@ int main() {
                      {a_card_is_read_once_and_only_when_needed, a_link_that_only_answers_is_no_path,
                       an_address_on_two_hosts_is_noticed, a_spare_worker_is_answered_at_the_endpoint_that_it_named,
                       a_large_host_is_several_islands_and_gateways_change_ever_less_often,
-                      a_hundred_thousand_peers_take_under_64_mib});
+                      a_way_holds_the_links_to_one_nic_of_one_host_whenever_they_are_made,
+                      a_way_that_flaps_is_tried_less_and_less_often, a_hundred_thousand_peers_take_under_64_mib});
 }

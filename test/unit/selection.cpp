@@ -10,7 +10,7 @@ using namespace railshmem;
 // Such as "net: eth0 eth1".
 std::string used(const Survey& found) {
     std::string text;
-    for (const auto& [nic, verdict, reason] : found.candidates) {
+    for (const auto& [nic, verdict, reason, is_standby] : found.candidates) {
         ck_assert(reason.empty() == (verdict == Verdict::used));
         if (verdict == Verdict::used) text += concat(text.empty() ? nic.provider + ": " : " ", nic.name);
     }
@@ -239,15 +239,44 @@ START_TEST(a_named_provider_is_told_what_it_lacks) {
 }
 END_TEST
 
+START_TEST(the_first_nic_is_the_fastest_that_is_not_for_management) {
+    MadeUpHost host;
+    for (const int n : {0, 1, 2, 3}) host.add("tcp", concat("eth", n).c_str(), concat("10.0.", n, ".1").c_str());
+    host.interfaces[0].bits_per_second = 1;
+    host.interfaces[1].bits_per_second = 10;
+    host.interfaces[1].is_management = true;
+    host.interfaces[2].bits_per_second = 100;
+    host.interfaces[2].bridge = true;
+    expect_used(host.survey({"SHMEM_OFI_DISABLE_MULTIRAIL=1"}), "tcp: eth3");
+    expect_used(host.survey({"SHMEM_OFI_DISABLE_MULTIRAIL=1", "SHMEM_OFI_DOMAIN=eth*"}), "tcp: eth0");
+}
+END_TEST
+
+START_TEST(advice_on_a_shared_subnet_keeps_a_name_from_the_shell) {
+    MadeUpHost host;
+    host.add("tcp", "a", "10.0.0.1");
+    host.add("tcp", "b;'c", "10.0.0.2");
+    expect_warnings(host.survey(), {});
+    host.interfaces[1].sends_own = false;
+    const std::string advice = host.survey().warnings.at(0);
+    ck_assert_msg(advice.ends_with(
+                      R"(: ip route add 10.0.0.0/24 dev 'b;'\''c' table 7702; ip rule add from 10.0.0.2 table 7702)"),
+                  "%s", advice.c_str());
+    expect_warnings(host.survey({"SHMEM_OFI_DOMAIN=b*"}), {});
+}
+END_TEST
+
 }  // namespace
 
 int main() {
-    return run_tests("selection",
-                     {providers_go_by_the_table, efa_direct_is_told_by_its_fabric,
-                      a_provider_filter_finds_layers_and_prefers_the_exact_name, shm_and_rxd_serve_only_if_named,
-                      one_nic_is_one_rail, the_first_variant_is_kept_without_its_flags,
-                      one_address_family_and_no_link_local_address, loopback_serves_one_host_only,
-                      disabling_multirail_keeps_the_first_nic, attributes_belong_to_a_provider_and_domain,
-                      pci_addresses_are_missed_only_where_they_are_due, a_dead_link_gets_one_warning,
-                      a_filter_that_matches_nothing_lists_what_there_is, a_named_provider_is_told_what_it_lacks});
+    return run_tests(
+        "selection",
+        {providers_go_by_the_table, efa_direct_is_told_by_its_fabric,
+         a_provider_filter_finds_layers_and_prefers_the_exact_name, shm_and_rxd_serve_only_if_named,
+         one_nic_is_one_rail, the_first_variant_is_kept_without_its_flags, one_address_family_and_no_link_local_address,
+         loopback_serves_one_host_only, disabling_multirail_keeps_the_first_nic,
+         attributes_belong_to_a_provider_and_domain, pci_addresses_are_missed_only_where_they_are_due,
+         a_dead_link_gets_one_warning, a_filter_that_matches_nothing_lists_what_there_is,
+         a_named_provider_is_told_what_it_lacks, the_first_nic_is_the_fastest_that_is_not_for_management,
+         advice_on_a_shared_subnet_keeps_a_name_from_the_shell});
 }

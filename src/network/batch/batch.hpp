@@ -30,7 +30,6 @@ struct Batch {
     std::uint64_t after;
     Piece piece;
     Flight* flight;     // until the provider is done with the buffer
-    Link* link;         // to send it again on, which is the piece's unless the gateway has changed
     Seconds resend_at;  // 0 unless it is to be sent again
     unsigned refusals;
 

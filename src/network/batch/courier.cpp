@@ -11,6 +11,7 @@ bool Courier::post(Flight& flight, MessageHeader& header, std::size_t size) {
     header.source = static_cast<std::uint32_t>(me_);
     header.worker = static_cast<std::uint8_t>(worker_);
     header.rail = link.rails.local;
+    header.stamp = ports_.next_stamp();
     header.floor = account.floor;
     header.receipts = account.receipts;
     size += sizeof header;
@@ -23,13 +24,14 @@ bool Courier::post(Flight& flight, MessageHeader& header, std::size_t size) {
     return true;
 }
 
-bool Courier::post_short(Link& link, MessageKind kind, std::string_view name) {
+bool Courier::post_short(Link& link, MessageKind kind, std::string_view name, std::uint64_t number) {
     const auto cargo = kind == MessageKind::receipts ? Flight::Cargo::answer : Flight::Cargo::greeting;
-    Flight* flight = ports_.of(link).take_flight(link, cargo, nullptr);
+    Flight* flight = ports_.take_flight(link, cargo, nullptr);
     if (!flight) return false;
     auto& message = flight->short_message;
     message.header = {};
     message.header.kind = kind;
+    message.header.number = number;
     std::copy(name.begin(), name.end(), message.name.begin());
     return post(*flight, message.header, name.size());
 }
@@ -64,7 +66,10 @@ void Courier::raise_floor(Link& link, std::uint64_t floor) {
 void Courier::pay(Urgency at_least) {
     for (const Urgency urgency : {Urgency::now, Urgency::soon, Urgency::lazy})
         if (urgency >= at_least)
-            owed(urgency).for_each([&](const Account& account) { post_short(*account.link, MessageKind::receipts); });
+            owed(urgency).for_each([&](Account& account) {
+                // The next message to the peer repeats them.
+                if (!post_short(*account.link, MessageKind::receipts) && account.link->is_down()) settle(account);
+            });
 }
 
 }  // namespace railshmem

@@ -13,7 +13,7 @@ public:
     bool post(Flight& flight, MessageHeader& header, std::size_t size);
 
     // Posts a message that needs no buffer.
-    bool post_short(Link& link, MessageKind kind, std::string_view name = {});
+    bool post_short(Link& link, MessageKind kind, std::string_view name = {}, std::uint64_t number = 0);
 
     // A batch came by the link, and was applied or refused.
     void owe_receipt(Link& link, const MessageHeader& batch, bool was_applied);

@@ -1,4 +1,4 @@
-// Probes and their echoes. At start-up they show which rails work. A spare worker's probe also names its endpoint.
+// Probes and their echoes, which show whether a link works. A spare worker's probe also names its endpoint.
 #pragma once
 
 #include <algorithm>
@@ -15,28 +15,45 @@ public:
 
     // Whether the peer can answer on the link. If not, that is seen to.
     bool is_known(Link& link) {
-        if (link.standing == Link::Standing::known) [[likely]]
+        if (link.is_known) [[likely]]
             return true;
-        if (link.standing == Link::Standing::unknown) {
-            link.standing = Link::Standing::introduced;
+        if (link.signs().probed == 0) {
+            link.signs().probed = now();
             unsent_.push_back({&link, MessageKind::probe, ports_.of(link).rail().endpoint_name()});
             send();
         }
         return false;
     }
 
-    void hear(Link& link, MessageKind kind) {
-        if (kind == MessageKind::echo) {
-            link.standing = Link::Standing::known;
+    // Tries once. `suspect`: a link on which the peer is to send something too, or null. If it has a connection there
+    // that we have closed, it finds out in that way, and stops refusing our new one.
+    void probe_now(Link& link, const Link* suspect, Seconds time) {
+        if (link.signs().probed == 0) link.signs().probed = time;
+        courier_.post_short(link, MessageKind::probe, link.is_known ? "" : ports_.of(link).rail().endpoint_name(),
+                            suspect ? 1U << 16 | suspect->rails.local << 8U | suspect->rails.remote : 0);
+    }
+
+    void hear(Link& link, const MessageHeader& header) {
+        if (header.kind == MessageKind::echo) {
+            link.is_known = true;
+            link.answered(std::exchange(link.signs().probed, 0));
+            link.has_echoed = true;
             good_rails_ |= RailSet{1} << link.rails.local;
-        } else if (is_probing_ || link.peer->worker != 0) {
-            unsent_.push_back({&link, MessageKind::echo});
+            return;
         }
+        const auto is_echo = [&](const Greeting& one) { return one.link == &link && one.kind == MessageKind::echo; };
+        if (std::none_of(unsent_.begin(), unsent_.end(), is_echo)) unsent_.push_back({&link, MessageKind::echo});
+        const RailPair suspect{static_cast<std::uint8_t>(header.number), static_cast<std::uint8_t>(header.number >> 8)};
+        for (Link* other : link.peer->links)
+            if (header.number != 0 && other->rails == suspect && other->is_known && !other->is_down())
+                courier_.post_short(*other, MessageKind::receipts);
     }
 
     void send() {
         if (unsent_.empty()) return;
-        std::erase_if(unsent_, [&](const Greeting& one) { return courier_.post_short(*one.link, one.kind, one.name); });
+        std::erase_if(unsent_, [&](const Greeting& one) {
+            return courier_.post_short(*one.link, one.kind, one.name) || one.link->is_down();
+        });
     }
     [[nodiscard]] bool has_unsent() const { return !unsent_.empty(); }
 
@@ -45,7 +62,6 @@ public:
 
     // Gives up on what a bad rail would not take.
     void end_probes() {
-        is_probing_ = false;
         std::erase_if(unsent_, [](const Greeting& one) { return one.link->peer->worker == 0; });
     }
 
@@ -60,7 +76,6 @@ private:
     Courier& courier_;
     std::vector<Greeting> unsent_;
     std::atomic<RailSet> good_rails_ = 0;
-    bool is_probing_ = true;
 };
 
 }  // namespace railshmem

@@ -19,10 +19,12 @@ public:
           responder_(job, ports, courier_, neighbourhood, replies) {}
 
     Sender& sender() { return sender_; }
+    Courier& courier() { return courier_; }
     Greeter& greeter() { return greeter_; }
-    [[nodiscard]] const Responder& responder() const { return responder_; }
+    Responder& responder() { return responder_; }
 
-    void receive(std::uint8_t rail, const MessageBuffer& message, std::size_t size, Seconds time);
+    // Returns the link that it came by, or null if it was ignored.
+    Link* receive(std::uint8_t rail, const MessageBuffer& message, std::size_t size, Seconds time);
 
     // The provider is done with a message.
     void sent(const Flight& flight) {

@@ -54,18 +54,18 @@ void Responder::apply(Ledger& ledger, Client& client, const MessageHeader& heade
 // If the sender has had its answer meanwhile, it ignores this one.
 void Responder::repeat(Link& link, Client& client, const MessageHeader& header, const BatchServer::Order& order) {
     if (order.reply_size == 0) return courier_.owe_receipt(link, header, true);
-    const Reply* kept = nullptr;
     if (order.fetches_atomically && order.reply_size > sizeof client.fetched[0]) {
-        for (kept = client.kept.first(); kept && kept->message.header.number != header.number;)
-            kept = kept->in_kept.next;
-        if (!kept) return;
+        // One that is still leaving may be stuck on a dead link. Its sender will then ask once more.
+        return client.kept.for_each([&](Reply& kept) {
+            if (kept.message.header.number != header.number || kept.is_leaving) return;
+            kept.link = &link;
+            send(kept);
+        });
     }
     Reply* reply = take_reply(link, client, header, order.reply_size);
     if (!reply) return courier_.owe_receipt(link, header, false);
     std::byte* data = reply->message.payload.data();
-    if (kept)
-        std::memcpy(data, kept->message.payload.data(), reply->size);
-    else if (order.fetches_atomically)
+    if (order.fetches_atomically)
         std::memcpy(data, &client.fetched[header.number % credits], reply->size);
     else
         server_.read_again(order, data);
@@ -80,7 +80,7 @@ Responder::Reply* Responder::take_reply(Link& link, Client& client, const Messag
     reply->client = &client;
     reply->link = &link;
     reply->size = size;
-    reply->is_leaving = reply->is_kept = false;
+    reply->is_leaving = reply->is_kept = reply->is_old = false;
     MessageHeader& own = reply->message.header = {};
     own.kind = MessageKind::reply;
     own.is_relayed = header.is_relayed;
@@ -89,7 +89,7 @@ Responder::Reply* Responder::take_reply(Link& link, Client& client, const Messag
 }
 
 bool Responder::post(Reply& reply) {
-    Flight* flight = ports_.of(*reply.link).take_flight(*reply.link, Flight::Cargo::answer, &reply);
+    Flight* flight = ports_.take_flight(*reply.link, Flight::Cargo::answer, &reply);
     return flight && courier_.post(*flight, reply.message.header, reply.size);
 }
 
@@ -100,7 +100,12 @@ void Responder::send(Reply& reply) {
 
 void Responder::retry() {
     unsent_.for_each([&](Reply& reply) {
-        if (post(reply)) unsent_.remove(&reply);
+        if (post(reply)) return unsent_.remove(&reply);
+        if (!reply.link->is_down()) return;
+        // Its batch will come again by another link.
+        unsent_.remove(&reply);
+        reply.is_leaving = false;
+        release(reply);
     });
 }
 
@@ -121,6 +126,16 @@ void Responder::forget_below(const Peer& peer, std::uint64_t floor) {
         reply.is_kept = false;
         release(reply);
     });
+}
+
+std::vector<const Peer*> Responder::forgetful_peers() {
+    std::vector<const Peer*> peers;
+    if (kept_ == 0) return peers;
+    for (Reply& reply : replies_.touched())
+        if (reply.is_kept && std::exchange(reply.is_old, true) &&
+            std::find(peers.begin(), peers.end(), reply.link->peer) == peers.end())
+            peers.push_back(reply.link->peer);
+    return peers;
 }
 
 void Responder::release(Reply& reply) {

@@ -21,6 +21,9 @@ public:
         if (kept_ > 0) forget_below(peer, floor);
     }
 
+    // The peers whose replies were kept at the last call already. The message that would have freed them may be lost.
+    std::vector<const Peer*> forgetful_peers();
+
     void sent(const Flight& flight);
 
     // Those that the rail had no room for.
@@ -43,6 +46,7 @@ private:
         std::size_t size;
         bool is_leaving;  // waits to be posted, or the provider has it
         bool is_kept;
+        bool is_old;
         Hook<Reply> in_unsent;
         Hook<Reply> in_kept;
         MessageBuffer message;

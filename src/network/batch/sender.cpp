@@ -4,9 +4,9 @@
 
 namespace railshmem {
 
-bool Sender::post(Batch& batch, const Outbox& outbox, Urgency urgency) {
-    if (!greeter_.is_known(*batch.link)) return false;
-    Flight* flight = ports_.of(*batch.link).take_flight(*batch.link, Flight::Cargo::batch, &batch);
+bool Sender::post(Batch& batch, Link& link, const Outbox& outbox, Urgency urgency) {
+    if (!ports_.admits(link) || !greeter_.is_known(link)) return false;
+    Flight* flight = ports_.take_flight(link, Flight::Cargo::batch, &batch);
     if (!flight) return false;
     MessageHeader& header = batch.buffer->header;
     header.kind = MessageKind::batch;
@@ -26,8 +26,7 @@ Start Sender::send(Batch& batch, Link& link, Urgency urgency, Seconds time) {
     if (used >= credits) return Start::blocked;
     if (used >= credits / 2) urgency = Urgency::now;
     batch.number = outbox.next;
-    batch.link = &link;
-    if (!post(batch, outbox, urgency)) return Start::refused;
+    if (!post(batch, link, outbox, urgency)) return Start::refused;
 
     outbox.batches[outbox.next++ % credits] = &batch;
     const std::size_t reply_size = batch.writer.reply_size();
@@ -107,19 +106,33 @@ void Sender::schedule(Batch& batch, Seconds time) {
     batch.resend_at = time;
 }
 
+void Sender::move(Batch& batch, Link& link, Seconds time) {
+    batch.piece.link->withdraw(batch.piece);
+    batch.piece = link.sent(batch.piece.load, time, false);
+}
+
 void Sender::reroute(Hop hop, Link& link, Seconds time) {
-    const Outbox& outbox = outboxes_[hop.key()];
-    for (std::uint64_t number = outbox.floor; number < outbox.next; ++number) {
-        if (Batch* batch = outbox.find(number)) {
-            batch->link = &link;
-            schedule(*batch, time);
-        }
+    for (Batch* batch : outboxes_[hop.key()].batches) {
+        if (!batch) continue;
+        move(*batch, link, time);
+        schedule(*batch, time);
     }
+}
+
+void Sender::repeat(const Link& link, Seconds sent_before, Seconds time) {
+    for (const bool is_relayed : {false, true})
+        if (const Outbox* outbox = outbox_of(*link.peer, is_relayed))
+            for (Batch* batch : outbox->batches)
+                if (batch && batch->piece.link == &link && batch->piece.sent < sent_before && batch->resend_at == 0)
+                    schedule(*batch, time);
 }
 
 void Sender::resend(Seconds time) {
     unsent_.for_each([&](Batch& batch) {
         if (batch.resend_at > time) return;
+        if (Link& path = *batch.piece.link->peer->links.front(); batch.piece.link->is_down()) move(batch, path, time);
+        Link& link = *batch.piece.link;
+        if (!ports_.admits(link)) return;
         if (batch.flight) {
             // The provider still has the buffer, perhaps for as long as the old gateway is stopped.
             if (buffers_.available() == 0) return;
@@ -128,7 +141,9 @@ void Sender::resend(Seconds time) {
             leave_buffer(batch);
             batch.buffer = copy;
         }
-        if (!post(batch, outboxes_[batch.hop.key()], Urgency::now)) return;
+        if (!post(batch, link, outboxes_[batch.hop.key()], Urgency::now)) return;
+        batch.piece.sent = time;
+        batch.piece.is_timed = false;
         batch.resend_at = 0;
         unsent_.remove(&batch);
     });

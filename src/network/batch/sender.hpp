@@ -26,7 +26,10 @@ public:
     // Sends all that the hop has not answered again, by another link. The ledger tells what has already arrived.
     void reroute(Hop hop, Link& link, Seconds time);
 
-    // Sends what was refused or rerouted, if its time has come.
+    // Sends those again that may have been lost on the link; by another, if it is down.
+    void repeat(const Link& link, Seconds sent_before, Seconds time);
+
+    // Sends what was refused, rerouted or is to be repeated, if its time has come.
     void resend(Seconds time);
     [[nodiscard]] bool has_unsent() const { return !unsent_.empty(); }
 
@@ -43,7 +46,8 @@ private:
     };
 
     Outbox* outbox_of(const Peer& peer, bool is_relayed);
-    bool post(Batch& batch, const Outbox& outbox, Urgency urgency);
+    static void move(Batch& batch, Link& link, Seconds time);
+    bool post(Batch& batch, Link& link, const Outbox& outbox, Urgency urgency);
     void take_receipts(Link& link, bool is_relayed, const Receipts& receipts, Seconds time);
     void finish(Outbox& outbox, Batch& batch, Link& link, Seconds time);
     void schedule(Batch& batch, Seconds time);

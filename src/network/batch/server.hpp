@@ -15,7 +15,8 @@ struct Neighbourhood {
 
     // What each PE keeps for the network route, in memory that its neighbours map. It starts as zeros.
     struct Registry {
-        alignas(64) std::uint64_t applied;  // operations of other PEs on the heap and the variables
+        alignas(64) std::uint64_t applied;         // operations of other PEs on the heap and the variables
+        std::array<std::uint64_t, 1024> reported;  // the first PE's: see is_news
         // Ledgers follow, one for each worker of each PE. Those of the island's first PE serve all its gateways.
     };
     static std::size_t registry_size(int pes);
@@ -27,6 +28,14 @@ struct Neighbourhood {
 
     [[nodiscard]] Registry& registry(std::size_t seat) const {
         return *reinterpret_cast<Registry*>(members[seat][scratch_segment] + registry_offset);
+    }
+    // Whether no member has yet told the user that the subject is in this state, of which there are four. Subjects that
+    // share a place in the table may be told of twice.
+    [[nodiscard]] bool is_news(std::uint64_t subject, unsigned state = 0) const {
+        auto& reported = registry(0).reported;
+        const std::uint64_t entry = subject << 2 | state;
+        return apply_atomic<std::uint64_t>(&reported[subject % reported.size()], AtomicOp::write, true, entry, 0) !=
+               entry;
     }
     [[nodiscard]] Ledger& ledger(std::size_t sender) const {
         return reinterpret_cast<Ledger*>(&registry(0) + 1)[sender];

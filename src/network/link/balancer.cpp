@@ -52,7 +52,8 @@ Link& Balancer::choose(const Peer& peer, Load load, Seconds time) {
     switch (peer.path_count == 1 ? Policy::single : policy_) {
         case Policy::single: break;
         // Turns are counted in bytes and for each peer, so no pattern of sizes or targets can favour one rail.
-        case Policy::round_robin: return cheapest(peer, [&](const Link& path) { return path.dealt[load.direction]; });
+        case Policy::round_robin:
+            return cheapest(peer, [&](const Link& path) { return path.past ? path.past->dealt[load.direction] : 0; });
         case Policy::random: return *peer.links[random_.below(peer.path_count)];
         case Policy::adaptive:
             if (load.is_small()) return quickest(peer, load, time);
@@ -63,7 +64,7 @@ Link& Balancer::choose(const Peer& peer, Load load, Seconds time) {
 
 void Balancer::chosen(Link& path, Load load, Seconds time) {
     constexpr std::size_t overhead = 64;
-    path.dealt[load.direction] += load.size + overhead;
+    path.history().dealt[load.direction] += load.size + overhead;
     ++turn_;
     if (!load.is_small()) return;
     Peer& peer = *path.peer;

@@ -21,9 +21,11 @@ struct RailCard {
     std::string endpoint;
     IpAddress address;
     bool transmits = true;  // whether it was assigned to the PE, or is only open so that all peers have a path
+    bool is_last_resort = false;
+    bool is_down = false;  // at start-up
     std::array<RemoteKey, registered_segments> keys{};
 
-    void fields(auto& visit) { visit(nic, endpoint, address, transmits, keys); }
+    void fields(auto& visit) { visit(nic, endpoint, address, transmits, is_last_resort, is_down, keys); }
 };
 
 struct Card {

@@ -15,15 +15,19 @@ public:
     Failures(const Job& job, std::function<void()> check_host) : job_(job), check_host_(std::move(check_host)) {}
 
     // They are at start-up, where bad rails are sought, and at the end, where other PEs vanish.
-    void expect(bool are_expected) { are_expected_ = are_expected; }
-    [[nodiscard]] bool are_expected() const { return are_expected_; }
+    enum class Phase : std::uint8_t { starting, running, ending };
+    void enter(Phase phase) { phase_ = phase; }
+    [[nodiscard]] bool are_expected() const { return phase_ != Phase::running; }
+    [[nodiscard]] bool are_sought() const { return phase_ == Phase::starting; }
+
+    [[nodiscard]] bool are_survived() const { return job_.failover > 0; }
 
     void check_host() const {
         if (check_host_) check_host_();
     }
 
     void report(const Link& link, const std::string& reason) const {
-        if (are_expected_) return;
+        if (are_expected()) return;
         check_host();
         fail("a transfer to ", job_.describe(link.peer->pe), " failed on rail ", job_.card.rails[link.rails.local].nic,
              " of provider ", job_.card.provider, ": ", reason,
@@ -31,7 +35,7 @@ public:
     }
 
     void report(std::size_t rail, const std::string& reason) const {
-        if (are_expected_) return;
+        if (are_expected()) return;
         check_host();
         fail("NIC ", job_.card.rails[rail].nic, " reports an error: ", reason, ". FI_LOG_LEVEL=warn tells more.");
     }
@@ -39,7 +43,7 @@ public:
 private:
     const Job& job_;
     std::function<void()> check_host_;
-    std::atomic<bool> are_expected_ = true;
+    std::atomic<Phase> phase_ = Phase::starting;
 };
 
 }  // namespace railshmem

@@ -31,6 +31,11 @@ public:
         busy_since_ = measured_ = time;
     }
 
+    void lost(std::size_t size) { in_flight_ -= size; }
+
+    // Bytes a second, or 0 if nothing has been delivered since then.
+    [[nodiscard]] double rate_since(Seconds time) const { return measured_ > time ? bytes_ / busy_ : 0; }
+
     // How long `size` more bytes would take to arrive, behind those in flight.
     [[nodiscard]] Seconds time_to_deliver(std::size_t size, Seconds time) const {
         const Seconds silence = in_flight_ > 0 ? time - busy_since_ : 0;

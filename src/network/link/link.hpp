@@ -7,6 +7,7 @@
 
 #include "network/link/gauge.hpp"
 #include "network/link/pairing.hpp"
+#include "network/link/way.hpp"
 #include "network/link/window.hpp"
 
 namespace railshmem {
@@ -49,6 +50,10 @@ struct Link {
         return (*flows)[direction];
     }
 
+    [[nodiscard]] bool carries_bulk() const {
+        return flows && (*flows)[outward].gauge.in_flight() + (*flows)[inward].gauge.in_flight() > 0;
+    }
+
     // How long the load would wait behind bulk data, and take itself if it is such.
     [[nodiscard]] Seconds time_to_deliver(Load load, Seconds time) const {
         if (!flows) return 0;
@@ -68,23 +73,73 @@ struct Link {
 
     void delivered(const Piece& piece, Seconds time) {
         --pieces;
+        answered(piece.sent);
         if (!piece.load.is_small())
             flow(piece.load.direction).gauge.delivered(piece.load.size, time);
         else if (piece.is_timed)
             round_trip.measured(time - piece.sent, time);
     }
 
+    // Messages may have a connection of their own, so while transfers are out, only those show that the link works.
+    void answered(Seconds sent) {
+        signs().was_heard |= transfers == 0;
+        signs().newest_answered = std::max(signs().newest_answered, sent);
+    }
+
+    // It will not be delivered by this link.
+    void withdraw(const Piece& piece) {
+        --pieces;
+        if (!piece.load.is_small()) flow(piece.load.direction).gauge.lost(piece.load.size);
+    }
+
+    [[nodiscard]] Way::State state() const { return way ? way->state : Way::State::up; }
+    [[nodiscard]] bool is_down() const { return state() == Way::State::down; }
+
+    // Of life, for the examiner.
+    struct Signs {
+        Seconds newest_answered = 0;  // when that was sent
+        Seconds probed = 0;           // when the oldest probe without an echo was, or 0
+        std::uint32_t silent_rounds = 0;
+        std::uint16_t missed_rounds = 0;  // of those, the ones in which another link answered
+        std::uint8_t slow_rounds = 0;
+        bool is_watched = false;
+        bool was_heard = false;  // in this round
+        bool was_refused = false;
+        bool is_excused = false;
+    };
+
+    // Made on first use. A PE that says little to each of many peers uses one link to each.
+    struct History {
+        Signs signs;
+        std::array<std::uint64_t, 2> dealt{};  // what round-robin has given it, by direction
+        std::uint64_t newest_stamp = 0;        // of the batches that have come by it
+        std::uint64_t newest_stamp_there = 0;  // the peer's, as of our generation
+        std::uint64_t newest_request = 0;      // to give it up
+    };
+    History& history() {
+        if (!past) [[unlikely]]
+            past = std::make_unique<History>();
+        return *past;
+    }
+    Signs& signs() { return history().signs; }
+
     Peer* peer = nullptr;
+    Way* way = nullptr;  // null until there has been trouble with it
     RailPair rails{};
     // A spare worker's endpoints are on no card, so it tells each peer their names before anything else.
-    enum class Standing : std::uint8_t { known, unknown, introduced } standing = Standing::known;
-    std::uint16_t flights = 0;  // posted, and not yet reported by the provider
-    std::uint16_t pieces = 0;   // sent, and not yet known to be delivered
+    bool is_known = true;
+    std::uint16_t flights = 0;     // posted, and not yet reported by the provider
+    std::uint16_t pieces = 0;      // sent, and not yet known to be delivered
+    std::uint16_t transfers = 0;   // the flights that are native
+    bool is_assigned = false;      // a path while its way is up; any other link is one only in need
+    bool has_echoed = false;       // in this round of the examiner
+    std::uint8_t breaks = 0;       // since a transfer last succeeded
+    std::uint32_t generation = 0;  // how often the peer had shut its endpoint when it gave us the keys
     FabricAddress address = 0;
     std::array<RemoteKey, registered_segments> keys{};
-    std::array<std::uint64_t, 2> dealt{};  // what round-robin has given it, by direction
     RoundTrip round_trip{};
     std::unique_ptr<std::array<Flow, 2>> flows{};
+    std::unique_ptr<History> past{};
 };
 
 // A worker of another PE. We start operations only toward main workers, and merely answer the others.
@@ -95,11 +150,15 @@ struct Peer {
     Link* home = nullptr;        // to the rail through which its atomics enter, where they must enter through one
     Link* favourite = nullptr;   // the path that small operations keep to
     std::uint64_t token = 0;
+    Seconds examined = 0;
     int pe = 0;
+    std::uint32_t host = 0;  // a hash of its name
     std::uint8_t worker = 0;
     std::uint8_t path_count = 0;   // 0 until we first transmit to it
     std::uint8_t since_trial = 0;  // small operations, since one last tried another path
     bool same_executable = false;
+    bool has_all_links = false;
+    bool is_mending = false;  // transfers to it are in doubt, and nothing may pass them
 };
 
 // What came of trying to send.

@@ -1,4 +1,5 @@
-// The header of every message. The records of a batch, the data of a reply or the name of an endpoint follow it.
+// The header of every message. The records of a batch, the data of a reply, a notice or the name of an endpoint follow
+// it.
 #pragma once
 
 #include <array>
@@ -7,7 +8,7 @@
 
 namespace railshmem {
 
-enum class MessageKind : std::uint8_t { batch, reply, receipts, probe, echo };
+enum class MessageKind : std::uint8_t { batch, reply, receipts, probe, echo, notice, padding };
 
 // When the sender of a batch wants to hear that it was applied. A receipt that rides on another message is free.
 enum class Urgency : std::uint8_t {
@@ -46,6 +47,7 @@ struct MessageHeader {
     bool is_relayed : 1;   // the batch is for the receiver's whole island, or this is the reply to such a one
     bool is_oldest : 1;    // all earlier batches to its hop have been answered
     std::uint64_t number;  // of this batch, or of the one that this reply answers
+    std::uint64_t stamp;   // grows with each message and transfer of the worker
     std::uint64_t after;   // the number of a batch that must be applied first, or 0
     std::uint64_t floor;   // the source has the replies to all its direct batches below this
     std::array<Receipts, 2> receipts;  // for the receiver's direct batches, and for its relayed ones

@@ -15,6 +15,11 @@ Link* find_link(const Peer& peer, RailPair rails) {
     return found == peer.links.end() ? nullptr : *found;
 }
 
+std::uint64_t way_name(const Card& ours, const Card& theirs, RailPair rails) {
+    return std::hash<std::string>()(ours.rails[rails.local].nic + ' ' + theirs.host + ' ' +
+                                    theirs.rails[rails.remote].nic);
+}
+
 }  // namespace
 
 RailSet duplicate_addresses(const Card& of, const Card& other) {
@@ -42,6 +47,7 @@ Peer& Peers::meet(int pe, unsigned worker, const Card& card) {
                     " carry out atomics differently. Give all PEs the same SHMEM_OFI_BATCH.");
     return peers_[key_of(pe, worker)] = {.token = card.token,
                                          .pe = pe,
+                                         .host = static_cast<std::uint32_t>(std::hash<std::string>()(card.host)),
                                          .worker = static_cast<std::uint8_t>(worker),
                                          .same_executable = card.executable == mine.executable};
 }
@@ -52,27 +58,58 @@ Link& Peers::connect(Peer& peer, const Card& card, RailPair rails, std::string_v
     Link& link = links_.emplace_back(
         Link{.peer = &peer,
              .rails = rails,
-             .standing = is_spare_ ? Link::Standing::unknown : Link::Standing::known,
+             .is_known = !is_spare_,
              .address = insert_(rails.local, peer.worker == 0 ? theirs.endpoint : std::string(endpoint)),
              .keys = theirs.keys});
     peer.links.push_back(&link);
+    if (const auto known = ways_.find(way_name(job_.card, card, rails)); known != ways_.end())
+        (link.way = &known->second)->links.push_back(&link);
     return link;
+}
+
+Way& Peers::way_of(Link& link) {
+    if (link.way) return *link.way;
+    const auto name_of = [&](const Link& one) {
+        return way_name(job_.card, job_.directory.card(one.peer->pe), one.rails);
+    };
+    const std::uint64_t name = name_of(link);
+    Way& way = ways_[name];
+    way.name = name;
+    for (Link& other : links_)
+        if (!other.way && other.rails.local == link.rails.local && other.peer->host == link.peer->host &&
+            name_of(other) == name)
+            (other.way = &way)->links.push_back(&other);
+    return way;
 }
 
 Peer& Peers::plan(int pe) try {
     const Directory& directory = job_.directory;
     const Card card = directory.card(pe);
     Peer& peer = meet(pe, 0, card);
-    const Side local{job_.card.rails, directory.bad_rails(job_.me) | duplicate_addresses(job_.card, card)};
+    const Side local{job_.card.rails, directory.bad_rails(job_.me) | duplicate_addresses(job_.card, card),
+                     job_.is_routed};
     const Side remote{card.rails, directory.bad_rails(pe) | duplicate_addresses(card, job_.card)};
     const auto offset = static_cast<unsigned>(job_.me);
-    const std::vector<RailPair> pairs = pair_rails(local, remote, offset);
+    std::vector<RailPair> pairs = pair_rails(local, remote, offset);
     if (pairs.empty())
         throw Error("no NIC of this PE reaches ", job_.describe(pe),
                     ". Give the hosts different addresses, or select other NICs with SHMEM_OFI_DOMAIN.");
+    // A rail that was dead at start-up keeps its place, in case it comes back.
+    if (job_.failover > 0 && (directory.bad_rails(job_.me) | directory.bad_rails(pe)) != 0) {
+        for (const RailPair rails : pairs) connect(peer, card, rails);
+        pairs = pair_rails({job_.card.rails, duplicate_addresses(job_.card, card), job_.is_routed},
+                           {card.rails, duplicate_addresses(card, job_.card)}, offset);
+    }
     for (const RailPair rails : pairs) {
-        const Link* link = &connect(peer, card, rails);
-        std::swap(*std::find(peer.links.begin(), peer.links.end(), link), peer.links[peer.path_count++]);
+        Link& link = connect(peer, card, rails);
+        link.is_assigned = true;
+        std::swap(*std::find(peer.links.begin(), peer.links.end(), &link), peer.links[peer.path_count++]);
+    }
+    for (Link* link : peer.links) mark_if_bad(*link);
+    if (std::any_of(peer.paths().begin(), peer.paths().end(),
+                    [](const Link* path) { return path->state() != Way::State::up; })) {
+        add_reserves(peer);
+        arrange(peer);
     }
     if (job_.has_one_actor) {
         const auto home = pair_with_home_rail(local, {card.rails, directory.bad_rails(pe)}, offset);
@@ -85,6 +122,57 @@ Peer& Peers::plan(int pe) try {
     return peer;
 } catch (const std::exception& error) {
     fail(error.what());
+}
+
+void Peers::mark_if_bad(Link& link) {
+    const Directory& directory = job_.directory;
+    if (job_.failover == 0 || (link.way && link.way->changed != 0)) return;
+    if ((directory.bad_rails(job_.me) >> link.rails.local | directory.bad_rails(link.peer->pe) >> link.rails.remote) &
+        1) {
+        way_of(link).lose(Way::State::down, now(), job_.failover);
+        born_down_.push_back(link.way);
+    }
+}
+
+void Peers::add_reserves(Peer& peer) try {
+    if (peer.worker != 0 || std::exchange(peer.has_all_links, true)) return;
+    const Card card = job_.directory.card(peer.pe);
+    for (const RailPair rails : pair_every_rail({job_.card.rails, duplicate_addresses(job_.card, card), job_.is_routed},
+                                                {card.rails, duplicate_addresses(card, job_.card)}))
+        mark_if_bad(connect(peer, card, rails));
+} catch (const std::exception& error) {
+    fail(error.what());
+}
+
+// In need, one other link serves. PEs take turns over the best of those.
+void Peers::arrange(Peer& peer) const {
+    if (peer.path_count == 0) return;
+    auto& links = peer.links;
+    const auto bring_forward = [&](auto test) {
+        return std::stable_partition(links.begin(), links.end(), test) - links.begin();
+    };
+    auto count = bring_forward([](const Link* link) { return link->is_assigned && link->state() == Way::State::up; });
+    const auto standing = [&](const Link* link) {
+        return std::pair(link->state(), job_.card.rails[link->rails.local].is_last_resort);
+    };
+    if (count == 0) {
+        const auto best = standing(*std::min_element(
+            links.begin(), links.end(), [&](const Link* a, const Link* b) { return standing(a) < standing(b); }));
+        const auto others = bring_forward([&](const Link* link) { return standing(link) == best; });
+        std::sort(links.begin(), links.begin() + others,
+                  [](const Link* a, const Link* b) { return a->rails.local < b->rails.local; });
+        std::swap(links.front(), links[static_cast<std::size_t>(job_.me % others)]);
+    }
+    peer.path_count = static_cast<std::uint8_t>(std::max<std::ptrdiff_t>(count, 1));
+    peer.favourite = nullptr;
+    // Round-robin would otherwise give a link that returns all that it has missed.
+    for (Link* link : links)
+        if (link->past) link->past->dealt = {};
+}
+
+Link* Peers::find(int pe, unsigned worker, RailPair rails) {
+    const Peer* peer = find(pe, worker);
+    return peer ? find_link(*peer, rails) : nullptr;
 }
 
 Peer& Peers::target(int pe) {
@@ -110,8 +198,7 @@ bool Peers::change_gateway(std::uint32_t island, Seconds time) {
 }
 
 Link& Peers::link(int pe, unsigned worker, RailPair rails, std::string_view endpoint) try {
-    if (const Peer* peer = find(pe, worker))
-        if (Link* link = find_link(*peer, rails)) return *link;
+    if (Link* link = find(pe, worker, rails)) return *link;
     if (worker != 0 && endpoint.empty())
         throw Error("", job_.describe(pe), " sent from an unknown endpoint. Use one RailSHMEM version on all hosts.");
     const Card card = job_.directory.card(pe);

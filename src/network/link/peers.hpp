@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "base/containers.hpp"
+#include "base/error.hpp"
 #include "network/link/islands.hpp"
 #include "network/link/link.hpp"
 
@@ -22,6 +23,9 @@ struct Job {
     Card card;
     Seconds gateway_patience = 0.5;  // how long one may be silent before we try another
     Islands islands{};
+    Seconds failover = 0;  // the silence that a link is allowed; 0 if there is no failover
+    IsRouted is_routed{};
+    void (*tell)(const std::string& line) = write_line;
     bool has_one_actor = false;  // atomics must enter each PE through one rail
 
     // "PE 3 on host1"
@@ -47,6 +51,18 @@ public:
     // worker's rail must give the name of its endpoint.
     Link& link(int pe, unsigned worker, RailPair rails, std::string_view endpoint = {});
 
+    // Null unless it has been made.
+    Link* find(int pe, unsigned worker, RailPair rails);
+
+    Way& way_of(Link& link);
+
+    // Adds a link on each rail that has none to the peer yet, if it can have one.
+    void add_reserves(Peer& peer);
+    // Chooses the peer's paths again, by the state of their ways.
+    void arrange(Peer& peer) const;
+    // The ways that were found dead at start-up, and have been met since the last call.
+    std::vector<Way*> take_born_down() { return std::exchange(born_down_, {}); }
+
     // Makes every link by which the peer might reach us.
     void link_all_rails(int pe);
 
@@ -59,6 +75,7 @@ private:
 
     Peer* find(int pe, unsigned worker);
     Peer& plan(int pe);
+    void mark_if_bad(Link& link);
     Peer& meet(int pe, unsigned worker, const Card& card);
     Link& connect(Peer& peer, const Card& card, RailPair rails, std::string_view endpoint = {});
 
@@ -67,6 +84,8 @@ private:
     Insert insert_;
     Table<std::uint64_t, Peer> peers_;
     std::deque<Link> links_;
+    std::unordered_map<std::uint64_t, Way> ways_;  // by name
+    std::vector<Way*> born_down_;
     std::unordered_map<std::uint32_t, Gateway> gateways_;  // of the islands where we have changed it
 };
 

@@ -6,19 +6,20 @@
 
 namespace railshmem {
 
-Port::Port(const Nic& nic, const Provider& provider, std::size_t queue_depth) {
-    const Rail::Limits& limits = rail_.emplace(nic, provider, queue_depth).limits();
+Port::Port(const Nic& nic, const Provider& provider, std::size_t queue_depth)
+    : rail_(std::make_unique<Rail>(nic, provider, queue_depth)) {
+    const Rail::Limits& limits = rail_->limits();
     const auto at_most = [](std::size_t wanted, std::size_t limit) {
         return limit == 0 ? wanted : std::min(wanted, limit);
     };
-    inboxes_.emplace(at_most(std::min<std::size_t>(queue_depth / 2, 16), limits.receives));
-    flights_.emplace(at_most(queue_depth - inboxes_->size(), limits.transmits));
+    inboxes_ = std::make_unique<Pool<Inbox>>(at_most(std::min<std::size_t>(queue_depth / 2, 16), limits.receives));
+    flights_ = std::make_unique<Pool<Flight>>(at_most(queue_depth - inboxes_->size(), limits.transmits));
     rail_->register_local(inboxes_->bytes());
     rail_->register_local(flights_->bytes());
 }
 
 Flight* Port::take_flight(Link& link, Flight::Cargo cargo, void* owner) {
-    if (!flights_->has_share(link.flights)) return nullptr;
+    if (!flights_->has_share(link.flights) || is_shut_) return nullptr;
     ++link.flights;
     Flight* flight = flights_->take();
     flight->cargo = cargo;
@@ -29,12 +30,12 @@ Flight* Port::take_flight(Link& link, Flight::Cargo cargo, void* owner) {
 }
 
 void Port::give_back(Flight& flight) {
-    --flight.link->flights;
+    --std::exchange(flight.link, nullptr)->flights;
     flights_->give_back(&flight);
 }
 
 void Port::post_inboxes(std::size_t size) {
-    while (inboxes_->available() > 0) {
+    while (inboxes_->available() > 0 && !is_shut_) {
         Inbox* inbox = inboxes_->take();
         const long status =
             rail_->receive({&inbox->message, size, rail_->descriptor_of(&inbox->message, size)}, inbox->context);

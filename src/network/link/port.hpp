@@ -13,14 +13,18 @@ struct Flight {
 
     PostContext context;
     Cargo cargo;
-    Link* link;
+    Link* link;             // null while the flight is free
     void* owner;            // the batch, reply or transfer; null if there is none, or if a batch has gone on without it
     MessageBuffer* buffer;  // to be given back at completion, or null
 
     // A transfer's.
     Piece piece;
-    std::size_t ahead;   // for the window
-    std::byte* copy_to;  // where a get that lands in the buffer belongs
+    std::size_t ahead;  // for the window
+    std::byte* local;   // the program's, even if the data passes through the buffer
+    Location remote;
+    std::uint64_t stamp;
+    std::uint32_t generation;  // of the keys
+    bool is_repeat;
 
     // Receipts and greetings need no buffer, so that no shortage of those can hold them up.
     struct {
@@ -38,6 +42,8 @@ struct Inbox {
 struct Traffic {
     std::uint64_t operations = 0;
     std::array<std::uint64_t, 2> bytes{};  // by direction
+    std::uint64_t losses = 0;              // of a way, and its returns
+    std::uint64_t returns = 0;
 };
 
 class Port {
@@ -48,13 +54,39 @@ public:
     Rail& rail() { return *rail_; }
     Traffic& traffic() { return traffic_; }
 
-    // Null if the link has had its share of the queue.
+    // Null if the link has had its share of the queue, or the rail is shut.
     Flight* take_flight(Link& link, Flight::Cargo cargo, void* owner);
     void give_back(Flight& flight);
 
     // Posts the inboxes that are free, for messages of up to `size` bytes.
     void post_inboxes(std::size_t size);
     void give_back(Inbox& inbox) { inboxes_->give_back(&inbox); }
+
+    // Gives back all flights, each after a call of `cancelled`. See Rail::shut.
+    template <class Cancelled>
+    void shut(const Cancelled& cancelled) {
+        rail_->shut();
+        is_shut_ = true;
+        ++generation_;
+        inboxes_->give_all_back();
+        for (Flight& flight : flights_->touched()) {
+            if (!flight.link) continue;
+            cancelled(flight);
+            give_back(flight);
+        }
+    }
+    // Throws Error.
+    void reopen() {
+        const std::vector<RemoteKey> keys = rail_->reopen();
+        std::copy(keys.begin(), keys.end(), keys_.begin());
+        is_shut_ = false;
+    }
+    // While it is shut, nobody has keys that will ever work again.
+    void skip_generation() { ++generation_; }
+    [[nodiscard]] bool is_shut() const { return is_shut_; }
+    [[nodiscard]] std::uint32_t generation() const { return generation_; }
+    // Those of the first generation are on the card instead.
+    [[nodiscard]] const std::array<RemoteKey, registered_segments>& keys() const { return keys_; }
 
     // What a completion's context is, or null.
     [[nodiscard]] Flight* flight_at(void* context) const {
@@ -66,10 +98,13 @@ public:
 
 private:
     // Their sizes come from the rail, which may use them until it closes.
-    std::optional<Pool<Inbox>> inboxes_;
-    std::optional<Pool<Flight>> flights_;
-    std::optional<Rail> rail_;
+    std::unique_ptr<Pool<Inbox>> inboxes_;
+    std::unique_ptr<Pool<Flight>> flights_;
+    std::unique_ptr<Rail> rail_;
     Traffic traffic_;
+    std::array<RemoteKey, registered_segments> keys_{};
+    std::uint32_t generation_ = 0;
+    bool is_shut_ = false;
 };
 
 }  // namespace railshmem

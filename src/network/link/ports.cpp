@@ -31,7 +31,9 @@ void Ports::retire(RailSet rails) {
 bool Ports::posted(long status, Flight& flight) {
     due_ |= recent_ = bit(flight.link->rails.local);
     if (status == 0) return true;
-    if (status != Rail::busy) failures_.report(*flight.link, Rail::error_text(status));
+    flight.link->signs().was_refused = true;
+    if (status != Rail::busy && !(failures_.are_survived() && Rail::is_network_error(status)))
+        failures_.report(*flight.link, Rail::error_text(status));
     of(*flight.link).give_back(flight);
     return false;
 }

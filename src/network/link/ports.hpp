@@ -30,6 +30,32 @@ public:
     // They are no longer polled.
     void retire(RailSet rails);
 
+    // Whether the program's work may start on the link now.
+    bool admits(Link& link) {
+        // If the rail cannot be opened again, the examiner must find that the link has failed.
+        if (closing_ & bit(link.rails.local)) [[unlikely]]
+            watch(link).was_refused = true;
+        return !link.peer->is_mending && is_open(link);
+    }
+    [[nodiscard]] bool is_open(const Link& link) const {
+        return !link.is_down() && !(closing_ & bit(link.rails.local));
+    }
+    // The rails that are about to be shut, or are.
+    [[nodiscard]] RailSet closing() const { return closing_; }
+    void set_closing(std::size_t rail, bool is) { closing_ = is ? closing_ | bit(rail) : closing_ & ~bit(rail); }
+
+    // Null if there is none to be had.
+    Flight* take_flight(Link& link, Flight::Cargo cargo, void* owner) {
+        Link::Signs& signs = watch(link);
+        Flight* flight = of(link).take_flight(link, cargo, owner);
+        if (!flight) signs.was_refused = true;
+        return flight;
+    }
+    std::uint64_t next_stamp() { return ++stamp_; }
+
+    // The links that have had work since the examiner last found them idle.
+    std::vector<Link*>& watched() { return watched_; }
+
     // Takes the status of a post, and returns whether it succeeded. If not, the flight is given back.
     bool posted(long status, Flight& flight);
 
@@ -62,6 +88,11 @@ public:
 
 private:
     static RailSet bit(std::size_t rail) { return RailSet{1} << rail; }
+    Link::Signs& watch(Link& link) {
+        Link::Signs& signs = link.signs();
+        if (!std::exchange(signs.is_watched, true)) watched_.push_back(&link);
+        return signs;
+    }
     void find_due(Seconds time);
     [[nodiscard]] RailSet readable() const;
 
@@ -70,12 +101,24 @@ private:
         Port& port = *ports_[rail];
         port.post_inboxes(sizeof(MessageHeader) + payload_limit_);
         std::array<Completion, 32> completions;
-        const long count = port.rail().poll(completions);
+        long count = port.is_shut() ? 0 : port.rail().poll(completions);
         if (count == 0) return false;
         handler.news();
-        if (count < 0) take_failure(rail, handler);
-        for (long i = 0; i < count; ++i) {
-            const Completion& completion = completions[static_cast<std::size_t>(i)];
+        if (count > 0) {
+            take(rail, {completions.data(), static_cast<std::size_t>(count)}, handler);
+            return true;
+        }
+        // We must know of all that a broken connection has lost before we post to the next.
+        for (int left = 1 << 16; count != 0; count = --left > 0 ? port.rail().poll(completions) : 0)
+            count < 0 ? take_failure(rail, handler)
+                      : take(rail, {completions.data(), static_cast<std::size_t>(count)}, handler);
+        return true;
+    }
+
+    template <class Handler>
+    void take(std::size_t rail, std::span<const Completion> completions, Handler& handler) {
+        Port& port = *ports_[rail];
+        for (const Completion& completion : completions) {
             if (Flight* flight = port.flight_at(completion.context)) {
                 handler.completed(*flight);
                 port.give_back(*flight);
@@ -84,7 +127,6 @@ private:
                 port.give_back(*inbox);
             }
         }
-        return true;
     }
 
     template <class Handler>
@@ -109,6 +151,9 @@ private:
     std::size_t payload_limit_ = 0;
     bool descriptors_tell_all_;  // of whatever comes from outside, without being armed
 
+    std::vector<Link*> watched_;
+    std::uint64_t stamp_ = 0;
+    RailSet closing_ = 0;
     RailSet in_use_ = 0;
     RailSet due_ = 0;     // have been posted to, had news, or are readable
     RailSet recent_ = 0;  // the last one that did either of the first two

@@ -22,6 +22,8 @@ public:
     // Returns what is then in flight, which `delivered` wants back as `ahead`.
     std::size_t sent(std::size_t piece) { return in_flight_ += piece; }
 
+    void lost(std::size_t piece) { in_flight_ -= piece; }
+
     void delivered(std::size_t piece, std::size_t ahead, Seconds trip) {
         in_flight_ -= piece;
         if (trip <= 0) return;

@@ -11,10 +11,9 @@ NativeEngine::NativeEngine(Ports& ports, std::size_t stripe_size, std::size_t bo
 
 // Whether the provider wants the local buffer registered, and it is not. The program may free such a buffer and reuse
 // its address at any time, so it is copied through our own rather than registered.
-bool NativeEngine::needs_bounce(const Transfer& transfer) const {
+bool NativeEngine::needs_bounce(Form form, const std::byte* local, std::size_t size) const {
     const Rail& rail = ports_[0].rail();
-    return rail.limits().needs_local_registration && transfer.form != Form::atomic &&
-           !rail.descriptor_of(transfer.local, transfer.unsent);
+    return rail.limits().needs_local_registration && form != Form::atomic && !rail.descriptor_of(local, size);
 }
 
 Load NativeEngine::next_load(const Transfer& transfer) const {
@@ -22,8 +21,9 @@ Load NativeEngine::next_load(const Transfer& transfer) const {
 }
 
 Start NativeEngine::start(Transfer& transfer, Link& link, Seconds time) {
+    if (!ports_.admits(link)) return Start::refused;
     Load load = next_load(transfer);
-    const bool is_bounced = needs_bounce(transfer);
+    const bool is_bounced = needs_bounce(transfer.form, transfer.local, transfer.unsent);
     if (is_bounced) {
         load.size = next_stripe(transfer.unsent, std::min(stripe_size_, sizeof MessageBuffer::payload));
     } else if (!load.is_small()) {
@@ -31,43 +31,61 @@ Start NativeEngine::start(Transfer& transfer, Link& link, Seconds time) {
         load.size = next_stripe(transfer.unsent,
                                 stripe_limit(stripe_size_, link.peer->path_count, window, ports_.max_transfer()));
     }
-    Window* window = load.is_small() ? nullptr : &link.flow(load.direction).window;
-    if (window && !window->has_room(load.size)) return Start::blocked;
-    if (is_bounced && !bounces_.has_share(link.pieces)) return Start::refused;
-
-    Port& port = ports_.of(link);
-    Flight* flight = port.take_flight(link, Flight::Cargo::transfer, &transfer);
-    if (!flight) return Start::refused;
-    MessageBuffer* bounce = flight->buffer = is_bounced ? bounces_.take() : nullptr;
-    if (!ports_.posted(post(transfer, *flight, load.size), *flight)) {
-        if (bounce) bounces_.give_back(bounce);
-        return Start::refused;
-    }
-    flight->piece = link.sent(load, time, true);
-    if (window) flight->ahead = window->sent(load.size);
+    if (!load.is_small() && !link.flow(load.direction).window.has_room(load.size)) return Start::blocked;
+    if (!launch(transfer, transfer.local, transfer.remote, load.size, is_bounced, link, time)) return Start::refused;
     if (transfer.form != Form::atomic) {
         transfer.local += load.size;
         transfer.remote = transfer.remote + load.size;
     }
     transfer.unsent -= load.size;
     ++transfer.pieces;
-    ++port.traffic().operations;
-    port.traffic().bytes[load.direction] += load.size;
     return Start::started;
+}
+
+bool NativeEngine::repeat(const Stranded& piece, Link& link, Seconds time) {
+    Transfer& transfer = *piece.transfer;
+    Flight* flight = launch(transfer, piece.local, piece.remote, piece.size,
+                            needs_bounce(transfer.form, piece.local, piece.size), link, time);
+    if (flight) flight->is_repeat = true;
+    return flight;
+}
+
+Flight* NativeEngine::launch(Transfer& transfer, std::byte* local, Location remote, std::size_t size, bool is_bounced,
+                             Link& link, Seconds time) {
+    if (is_bounced && !bounces_.has_share(link.transfers)) return nullptr;
+    Flight* flight = ports_.take_flight(link, Flight::Cargo::transfer, &transfer);
+    if (!flight) return nullptr;
+    MessageBuffer* bounce = flight->buffer = is_bounced ? bounces_.take() : nullptr;
+    flight->local = local;
+    flight->remote = remote;
+    flight->stamp = ports_.next_stamp();
+    flight->generation = link.generation;
+    flight->is_repeat = false;
+    if (!ports_.posted(post(transfer, *flight, size), *flight)) {
+        if (bounce) bounces_.give_back(bounce);
+        return nullptr;
+    }
+    const Load load{size, transfer.direction()};
+    flight->piece = link.sent(load, time, true);
+    if (!load.is_small()) flight->ahead = link.flow(load.direction).window.sent(size);
+    ++link.transfers;
+    Traffic& traffic = ports_.of(link).traffic();
+    ++traffic.operations;
+    traffic.bytes[load.direction] += size;
+    return flight;
 }
 
 long NativeEngine::post(Transfer& transfer, Flight& flight, std::size_t size) {
     const Link& link = *flight.link;
     Rail& rail = ports_.of(link).rail();
-    const RemoteKey& key = link.keys[transfer.remote.segment()];
-    const RemoteBytes remote{link.address, key.base + transfer.remote.offset(), key.key};
+    const RemoteKey& key = link.keys[flight.remote.segment()];
+    const RemoteBytes remote{link.address, key.base + flight.remote.offset(), key.key};
     if (transfer.form == Form::atomic)
         return rail.atomic(transfer.atomic, transfer.local, transfer.words, remote, flight.context);
-    std::byte* data = flight.buffer ? flight.buffer->payload.data() : transfer.local;
+    std::byte* data = flight.buffer ? flight.buffer->payload.data() : flight.local;
     const LocalBytes local{data, size, rail.descriptor_of(data, size)};
-    flight.copy_to = transfer.local;
     if (transfer.form == Form::read) return rail.read(local, remote, flight.context);
-    if (flight.buffer) std::memcpy(data, transfer.local, size);
+    if (flight.buffer) std::memcpy(data, flight.local, size);
     return rail.write(local, remote, flight.context);
 }
 
@@ -75,17 +93,35 @@ void NativeEngine::complete(const Flight& flight, Seconds time) {
     auto& transfer = *static_cast<Transfer*>(flight.owner);
     const Piece& piece = flight.piece;
     if (transfer.form == Form::read && flight.buffer)
-        std::memcpy(flight.copy_to, flight.buffer->payload.data(), piece.load.size);
+        std::memcpy(flight.local, flight.buffer->payload.data(), piece.load.size);
     if (transfer.form == Form::atomic && transfer.local)
         std::memcpy(transfer.local, &transfer.words.result, transfer.atomic.size);
     if (!piece.load.is_small())
         piece.link->flow(piece.load.direction).window.delivered(piece.load.size, flight.ahead, time - piece.sent);
     piece.link->delivered(piece, time);
+    piece.link->signs().was_heard = true;
+    piece.link->breaks = 0;
     --transfer.pieces;
-    abandon(flight);
+    release(flight);
 }
 
-void NativeEngine::abandon(const Flight& flight) {
+Stranded NativeEngine::strand(const Flight& flight) {
+    Link& link = *flight.link;
+    const Load load = flight.piece.load;
+    if (!load.is_small()) link.flow(load.direction).window.lost(load.size);
+    link.withdraw(flight.piece);
+    release(flight);
+    return {static_cast<Transfer*>(flight.owner),
+            flight.local,
+            flight.remote,
+            load.size,
+            &link,
+            flight.stamp,
+            flight.generation};
+}
+
+void NativeEngine::release(const Flight& flight) {
+    --flight.link->transfers;
     if (flight.buffer) bounces_.give_back(flight.buffer);
 }
 

@@ -23,6 +23,17 @@ struct Transfer {
     }
 };
 
+// A piece of a put or a get whose link has broken. It may have been carried out, in whole or in part.
+struct Stranded {
+    Transfer* transfer;
+    std::byte* local;
+    Location remote;
+    std::size_t size;
+    Link* link;
+    std::uint64_t stamp;
+    std::uint32_t generation;
+};
+
 class NativeEngine {
 public:
     NativeEngine(Ports& ports, std::size_t stripe_size, std::size_t bounces);
@@ -35,12 +46,17 @@ public:
 
     // The piece has been delivered.
     void complete(const Flight& flight, Seconds time);
-    // It has not, and never will be.
-    void abandon(const Flight& flight);
+    // It has not, as far as we know, and the provider is done with it. It still counts among its transfer's pieces.
+    Stranded strand(const Flight& flight);
+    // Sends it again, and returns whether it did.
+    bool repeat(const Stranded& piece, Link& link, Seconds time);
 
 private:
-    [[nodiscard]] bool needs_bounce(const Transfer& transfer) const;
+    [[nodiscard]] bool needs_bounce(Form form, const std::byte* local, std::size_t size) const;
+    Flight* launch(Transfer& transfer, std::byte* local, Location remote, std::size_t size, bool is_bounced, Link& link,
+                   Seconds time);
     long post(Transfer& transfer, Flight& flight, std::size_t size);
+    void release(const Flight& flight);
 
     Ports& ports_;
     std::size_t stripe_size_;

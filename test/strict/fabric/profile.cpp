@@ -104,7 +104,10 @@ bool fails(std::string_view call) {
         text_of("FI_STRICT_FAIL_RANK").empty() || number_of("FI_STRICT_FAIL_RANK") == number_of("PMIX_RANK");
     static const std::string_view chosen = here ? text_of("FI_STRICT_FAIL") : "";
     static std::atomic<std::uint64_t> calls;
-    return call == chosen && calls++ >= number_of("FI_STRICT_FAIL_AFTER");
+    if (call != chosen) return false;
+    const std::uint64_t before = calls++;
+    const std::uint64_t first = number_of("FI_STRICT_FAIL_AFTER");
+    return text_of("FI_STRICT_FAIL_ONCE").empty() ? before >= first : before == first;
 }
 
 void abort_with(std::initializer_list<Part> reason) {

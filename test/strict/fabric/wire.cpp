@@ -62,6 +62,7 @@ Wire::Wire(const fi_info& interface) : buffers_(16, Bytes(sizeof(Header) + profi
     });
     require(real != interfaces.end(), "the interface ", interface.domain_attr->name, " has gone");
     fi_info* info = real->get();
+    std::memcpy(info->src_addr, interface.src_addr, sizeof(sockaddr_in));  // it may name a port
     fi_av_attr vector{};
     fi_cq_attr queue{};
     queue.format = FI_CQ_FORMAT_MSG;

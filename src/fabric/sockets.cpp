@@ -1,0 +1,43 @@
+#include "fabric/sockets.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <filesystem>
+
+#include "base/descriptor.hpp"
+#include "fabric/host_interfaces.hpp"
+
+namespace railshmem {
+namespace {
+
+ino_t identity_of(int descriptor) {
+    struct stat status{};
+    return fstat(descriptor, &status) == 0 ? status.st_ino : 0;
+}
+
+std::vector<int> sockets_on(const IpAddress& address) {
+    std::vector<int> sockets;
+    std::error_code ignored;
+    for (const auto& entry : std::filesystem::directory_iterator("/proc/self/fd", ignored)) {
+        const int descriptor = std::stoi(entry.path().filename());
+        sockaddr_storage storage{};
+        auto& name = reinterpret_cast<sockaddr&>(storage);
+        if (socklen_t size = sizeof storage;
+            getsockname(descriptor, &name, &size) == 0 && ip_address_of(name).bytes == address.bytes)
+            sockets.push_back(descriptor);
+    }
+    return sockets;
+}
+
+}  // namespace
+
+void end_sockets_closed_by(const std::function<void()>& close, const IpAddress& address) {
+    std::vector<std::pair<int, Descriptor>> copies;
+    for (const int socket : sockets_on(address)) copies.emplace_back(socket, fcntl(socket, F_DUPFD_CLOEXEC, 0));
+    close();
+    for (const auto& [socket, copy] : copies)
+        if (identity_of(socket) != identity_of(copy.get())) shutdown(copy.get(), SHUT_RDWR);
+}
+
+}  // namespace railshmem
