@@ -28,11 +28,13 @@ public:
     // The progress thread has found a flag that the program left lying, `delay` after the program's last batch left.
     // `calls`: all that the program has made so far.
     void flag_found(Seconds delay, std::uint64_t calls) {
-        const bool was_spinning = calls - std::exchange(calls_, calls) <= 16 && delay < 4 * patience;
+        // One late flag among prompt ones is what a refusal by the scheduler looks like.
+        const bool was_prompt = std::exchange(was_prompt_, delay < 4 * patience);
+        const bool was_spinning = calls - std::exchange(calls_, calls) <= 16 && (was_prompt || was_prompt_);
         fills_ = flags_due_ = 0;
         if (Guess* guess = std::exchange(guess_, nullptr)) guess->refute();
         if (is_on()) {
-            miss();
+            if (std::exchange(unanswered_, 0) == 0) miss();
         } else if (!was_spinning) {
             sightings_ /= 2;
             term_ = shortest_term;
@@ -62,7 +64,10 @@ public:
         flags_due_ = std::min<std::uint64_t>(flags, 8);
         answers_each_.pass_turn();
         if (flags <= 1) has_more_.pass_turn();
-        if (flags == 0) miss();
+        was_prompt_ |= flags > 0;
+        unanswered_ = flags > 0 ? 0 : unanswered_ + 1;
+        // One stall of the other side is several misses in a row, if there are several parcels.
+        if (unanswered_ == 1 || unanswered_ > (term_ > shortest_term ? 8 : 1)) miss();
         if (!is_on() || --flags_left_ > 0) return;
         term_ = std::min(4 * term_, 1024U);
         sightings_ = needed_ = fewest;
@@ -103,8 +108,10 @@ private:
     unsigned flags_left_ = 0;
     unsigned term_ = shortest_term;
     unsigned misses_ = 0;
+    unsigned unanswered_ = 0;  // the last calls that listened
     unsigned sightings_ = 0;
     unsigned needed_ = fewest;
+    bool was_prompt_ = false;  // the last flag
     Guess answers_each_;
     Guess has_more_{.rest = 32};
     Guess* guess_ = nullptr;  // on which the last call returned at once

@@ -70,7 +70,11 @@ void Network::listen(Channel& channel, Lock& lock) {
         [&] { return responder.flags() != flags || main.last_poll() - start > Conversation::patience; },
         [] { return "an answer"; });
     conversation.listened(responder.flags() - flags, main.calls());
-    if (!conversation.is_on()) main.attendance().hand_over();
+    if (conversation.is_on()) return;
+    // The program is about to spin, and would keep the core from the thread that is to take over.
+    lock.unlock();
+    main.attendance().hand_over();
+    yield_cpu();
 }
 
 // The lock is let go only between attempts, so no attempt sees another thread's work half done.

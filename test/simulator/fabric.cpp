@@ -5,13 +5,13 @@
 namespace simulator {
 namespace {
 
-Fabric* current = nullptr;
+Fabric* current_fabric = nullptr;
 
 }  // namespace
 
-Fabric::Fabric(const Habits& chosen) : habits(chosen) { current = this; }
-Fabric::~Fabric() { current = nullptr; }
-Fabric& Fabric::instance() { return *current; }
+Fabric::Fabric(const Habits& chosen) : habits(chosen) { current_fabric = this; }
+Fabric::~Fabric() { current_fabric = nullptr; }
+Fabric& Fabric::instance() { return *current_fabric; }
 
 void Fabric::reset_connections(const Cable& cable) {
     Chance& chance = Scheduler::instance().chance;

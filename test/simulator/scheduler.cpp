@@ -101,7 +101,9 @@ void Scheduler::rest(Thread::Rest how, Seconds length) {
 }
 
 void Scheduler::spend(Seconds work) {
-    if (running && (running->debt += work) >= quantum) rest(Thread::Rest::deaf, 0);
+    if (!running) return;
+    running->debt += work;
+    if (running->debt >= quantum) rest(Thread::Rest::deaf, 0);
 }
 
 bool Scheduler::run_until(const std::function<bool()>& is_done, Seconds limit) {

@@ -56,6 +56,12 @@ START_TEST(a_program_that_computes_or_streams_is_left_alone) {
     ck_assert(!conversation.is_on());
 }
 
+START_TEST(a_late_flag_among_prompt_ones_does_not_keep_it_from_starting) {
+    Conversation conversation;
+    for (std::uint64_t flag = 0; flag < 5; ++flag) conversation.flag_found(flag % 2 == 0 ? 2e-5 : 1e-3, flag);
+    ck_assert(conversation.is_on());
+}
+
 START_TEST(it_ends_when_answers_stop_coming) {
     Program program;
     program.run(5);
@@ -70,5 +76,6 @@ int main() {
     return run_tests(
         "conversation",
         {a_ping_pong_seldom_needs_the_progress_thread, a_program_with_more_to_send_is_not_held_up_at_each_flag,
-         a_program_that_computes_or_streams_is_left_alone, it_ends_when_answers_stop_coming});
+         a_program_that_computes_or_streams_is_left_alone, a_late_flag_among_prompt_ones_does_not_keep_it_from_starting,
+         it_ends_when_answers_stop_coming});
 }
