@@ -1,6 +1,5 @@
 #include "fabric/endpoint.hpp"
 
-#include <fcntl.h>
 #include <rdma/fi_cm.h>
 
 #include "base/error.hpp"
@@ -32,23 +31,22 @@ Endpoint::Handle<fid_cq> Endpoint::open_queue(std::size_t depth, bool with_descr
     attributes.wait_obj = with_descriptor ? FI_WAIT_FD : FI_WAIT_NONE;
     auto queue =
         open<fid_cq>("fi_cq_open", [&](auto out) { return fi_cq_open(domain_.get(), &attributes, out, nullptr); });
-    if (!with_descriptor) return queue;
-    int descriptor = -1;
-    check(fi_control(&queue->fid, FI_GETWAIT, &descriptor), "fi_control(FI_GETWAIT)");
-    // Others remember our copy, so it keeps its number when the queue is replaced.
-    if (wakeup_.get() < 0) wakeup_ = Descriptor(fcntl(descriptor, F_DUPFD_CLOEXEC, 0));
-    check(wakeup_.get() < 0 || dup3(descriptor, wakeup_.get(), O_CLOEXEC) < 0 ? -errno : 0, "dup");
+    if (with_descriptor) check(fi_control(&queue->fid, FI_GETWAIT, &wakeup_descriptor_), "fi_control(FI_GETWAIT)");
     return queue;
 }
 
-Endpoint::Endpoint(const Nic& nic, const Provider& provider, std::size_t queue_depth)
+Endpoint::Endpoint(const Nic& nic, const Provider& provider, std::size_t queue_depth, const std::string& wanted_name)
     : nic_(&nic), provider_(&provider), queue_depth_(queue_depth), info_(fi_dupinfo(nic.info.get())) {
+    // Such a name is an IP address with a port.
+    if (wanted_name.size() == info_->src_addrlen)
+        wanted_name.copy(static_cast<char*>(info_->src_addr), wanted_name.size());
     fabric_ = open<fid_fabric>("fi_fabric", [&](auto out) { return fi_fabric(info_->fabric_attr, out, nullptr); });
     domain_ =
         open<fid_domain>("fi_domain", [&](auto out) { return fi_domain(fabric_.get(), info_.get(), out, nullptr); });
     fi_av_attr table{};
     table.type = FI_AV_TABLE;
     addresses_ = open<fid_av>("fi_av_open", [&](auto out) { return fi_av_open(domain_.get(), &table, out, nullptr); });
+    queue_ = open_queue(queue_depth, provider.wakeup == Wakeup::queue);
     if (provider.wakeup == Wakeup::spare_queue) spare_queue_ = open_queue(1, true);
     fi_cntr_attr counting{};
     counting.events = FI_CNTR_EVENTS_COMP;
@@ -56,43 +54,47 @@ Endpoint::Endpoint(const Nic& nic, const Provider& provider, std::size_t queue_d
     for (auto* counter : {&put_counter_, &get_counter_})
         *counter = open<fid_cntr>("fi_cntr_open",
                                   [&](auto out) { return fi_cntr_open(domain_.get(), &counting, out, nullptr); });
-    open_endpoint();
+    endpoint_ =
+        open<fid_ep>("fi_endpoint", [&](auto out) { return fi_endpoint(domain_.get(), info_.get(), out, nullptr); });
+    check(fi_ep_bind(get(), &addresses_->fid, 0), "fi_ep_bind");
+    check(fi_ep_bind(get(), &queue_->fid, FI_TRANSMIT | FI_RECV), "fi_ep_bind");
+    check(fi_ep_bind(get(), &put_counter_->fid, FI_WRITE), "fi_ep_bind");
+    check(fi_ep_bind(get(), &get_counter_->fid, FI_READ), "fi_ep_bind");
+    check(fi_enable(get()), "fi_enable");
+    name_.resize(Rail::longest_name);
+    std::size_t size = name_.size();
+    check(fi_getname(&endpoint_->fid, name_.data(), &size), "fi_getname");
+    name_.resize(size);
+    check(wanted_name.empty() || name_ == wanted_name ? 0 : -FI_EADDRNOTAVAIL, "reopening the endpoint");
 }
 
-void Endpoint::open_endpoint() {
-    auto queue = open_queue(queue_depth_, provider_->wakeup == Wakeup::queue);
-    auto endpoint =
-        open<fid_ep>("fi_endpoint", [&](auto out) { return fi_endpoint(domain_.get(), info_.get(), out, nullptr); });
-    check(fi_ep_bind(endpoint.get(), &addresses_->fid, 0), "fi_ep_bind");
-    check(fi_ep_bind(endpoint.get(), &queue->fid, FI_TRANSMIT | FI_RECV), "fi_ep_bind");
-    check(fi_ep_bind(endpoint.get(), &put_counter_->fid, FI_WRITE), "fi_ep_bind");
-    check(fi_ep_bind(endpoint.get(), &get_counter_->fid, FI_READ), "fi_ep_bind");
-    check(fi_enable(endpoint.get()), "fi_enable");
-    std::string name(Rail::longest_name, '\0');
-    std::size_t size = name.size();
-    check(fi_getname(&endpoint->fid, name.data(), &size), "fi_getname");
-    name.resize(size);
-    if (!name_.empty() && name != name_) check(-FI_EADDRNOTAVAIL, "reopening the endpoint");
-    name_ = std::move(name);
-    queue_ = std::move(queue);
-    endpoint_ = std::move(endpoint);
+std::uint64_t Endpoint::completed(Counter counter) const {
+    const std::uint64_t since = endpoint_ ? fi_cntr_read(counter == puts ? put_counter_.get() : get_counter_.get()) : 0;
+    return completed_before_[counter] + since;
 }
 
 void Endpoint::shut() {
-    end_sockets_closed_by([&] { endpoint_.reset(); }, nic_->address);
-    // rxm leaves pointers to the endpoint in its queue, which therefore cannot serve the next.
-    queue_.reset();
+    completed_before_ = {completed(puts), completed(gets)};
+    end_sockets_closed_by([&] { endpoint_.reset(); }, nic_->address, name_);
+    for (Region& region : regions_) region.handle.reset();
 }
 
-std::vector<RemoteKey> Endpoint::reopen() {
+// Providers leave pointers to a closed endpoint in its domain and its queue: tcp and net for a connection that is half
+// accepted, and rxm always. So those are never polled again, and all is opened anew.
+std::unique_ptr<Endpoint> Endpoint::successor() const {
+    auto next = std::make_unique<Endpoint>(*nic_, *provider_, queue_depth_, name_);
+    next->completed_before_ = completed_before_;
+    for (const auto& [name, address] : inserted_)
+        check(next->insert(name) == address ? 0 : -FI_EADDRNOTAVAIL, "fi_av_insert");
+    for (const Region& region : regions_)
+        next->regions_.push_back(next->register_memory(region.memory, region.is_exposed, next->regions_.size()));
+    return next;
+}
+
+std::vector<RemoteKey> Endpoint::keys() const {
     std::vector<RemoteKey> keys;
-    for (std::size_t index = 0; index < regions_.size(); ++index)
-        if (Region& region = regions_[index]; region.is_exposed)
-            keys.push_back(key_of(region = register_memory(region.memory, true, index)));
-    // Our name is an IP address with the port that we had.
-    check(name_.size() == info_->src_addrlen ? 0 : -FI_EADDRNOTAVAIL, "reopening the endpoint");
-    std::memcpy(info_->src_addr, name_.data(), name_.size());
-    open_endpoint();
+    for (const Region& region : regions_)
+        if (region.is_exposed) keys.push_back(key_of(region));
     return keys;
 }
 
@@ -100,6 +102,7 @@ FabricAddress Endpoint::insert(const std::string& name) {
     FabricAddress address = FI_ADDR_NOTAVAIL;
     const int inserted = fi_av_insert(addresses_.get(), name.data(), 1, &address, 0, nullptr);
     check(inserted == 0 ? -FI_EADDRNOTAVAIL : inserted, "fi_av_insert");
+    inserted_.emplace_back(name, address);
     return address;
 }
 
@@ -135,13 +138,14 @@ void Endpoint::register_local(std::span<std::byte> memory) {
 void* Endpoint::descriptor_of(const void* data, std::size_t size) const {
     for (const auto& [memory, handle, is_exposed] : regions_) {
         const auto offset = reinterpret_cast<std::uintptr_t>(data) - reinterpret_cast<std::uintptr_t>(memory.data());
-        if (offset < memory.size() && size <= memory.size() - offset) return fi_mr_desc(handle.get());
+        if (offset < memory.size() && size <= memory.size() - offset)
+            return handle ? fi_mr_desc(handle.get()) : nullptr;
     }
     return nullptr;
 }
 
 bool Endpoint::may_sleep() {
-    if (provider_->wakeup != Wakeup::queue || !queue_) return true;
+    if (provider_->wakeup != Wakeup::queue || !endpoint_) return true;
     fid* waited = &queue_->fid;
     return fi_trywait(fabric_.get(), &waited, 1) != -FI_EAGAIN;
 }

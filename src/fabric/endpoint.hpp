@@ -6,7 +6,6 @@
 
 #include <vector>
 
-#include "base/descriptor.hpp"
 #include "fabric/rail.hpp"
 
 namespace railshmem {
@@ -14,27 +13,31 @@ namespace railshmem {
 // Whatever opens, registers or inserts throws NicError.
 class Endpoint {
 public:
-    Endpoint(const Nic& nic, const Provider& provider, std::size_t queue_depth);
+    Endpoint(const Nic& nic, const Provider& provider, std::size_t queue_depth, const std::string& wanted_name = {});
 
     [[nodiscard]] const fi_info& info() const { return *info_; }
     [[nodiscard]] fid_domain* domain() const { return domain_.get(); }
     [[nodiscard]] fid_ep* get() const { return endpoint_.get(); }
     [[nodiscard]] fid_cq* queue() const { return queue_.get(); }
-    [[nodiscard]] fid_cntr* put_counter() const { return put_counter_.get(); }
-    [[nodiscard]] fid_cntr* get_counter() const { return get_counter_.get(); }
+
+    enum Counter : std::uint8_t { puts, gets };
+    [[nodiscard]] std::uint64_t completed(Counter counter) const;
 
     [[nodiscard]] const std::string& name() const { return name_; }
     FabricAddress insert(const std::string& name);
 
     void shut();
-    std::vector<RemoteKey> reopen();
+    // One with the same name, addresses and registered memory, for after shut.
+    [[nodiscard]] std::unique_ptr<Endpoint> successor() const;
+    // Of what is exposed.
+    [[nodiscard]] std::vector<RemoteKey> keys() const;
 
     RemoteKey expose(std::span<std::byte> memory);
     void register_local(std::span<std::byte> memory);
     // The descriptor of the registration that holds the bytes, or null.
     [[nodiscard]] void* descriptor_of(const void* data, std::size_t size) const;
 
-    [[nodiscard]] int wakeup_descriptor() const { return wakeup_.get(); }
+    [[nodiscard]] int wakeup_descriptor() const { return wakeup_descriptor_; }
     bool may_sleep();
 
 private:
@@ -54,7 +57,6 @@ private:
     template <class T, class Open>
     Handle<T> open(const char* call, Open function) const;
     Handle<fid_cq> open_queue(std::size_t depth, bool with_descriptor);
-    void open_endpoint();
     Region register_memory(std::span<std::byte> memory, bool is_exposed, std::size_t index);
     [[nodiscard]] RemoteKey key_of(const Region& region) const;
 
@@ -66,14 +68,16 @@ private:
     Handle<fid_fabric> fabric_;
     Handle<fid_domain> domain_;
     Handle<fid_av> addresses_;
+    Handle<fid_cq> queue_;
     Handle<fid_cq> spare_queue_;
     Handle<fid_cntr> put_counter_;
     Handle<fid_cntr> get_counter_;
-    Handle<fid_cq> queue_;
     Handle<fid_ep> endpoint_;
     std::vector<Region> regions_;
     std::string name_;
-    Descriptor wakeup_;
+    std::vector<std::pair<std::string, FabricAddress>> inserted_;
+    std::array<std::uint64_t, 2> completed_before_{};
+    int wakeup_descriptor_ = -1;
 };
 
 }  // namespace railshmem

@@ -2,8 +2,10 @@
 // counted inject proves.
 #include "fabric/rail.hpp"
 
+#include <fcntl.h>
 #include <rdma/fi_atomic.h>
 #include <rdma/fi_rma.h>
+#include <sys/eventfd.h>
 
 #include <algorithm>
 #include <array>
@@ -42,7 +44,11 @@ Rail::Rail(const Nic& nic, const Provider& provider, std::size_t queue_depth)
     : endpoint_(std::make_unique<Endpoint>(nic, provider, queue_depth)),
       limits_{nic.info->ep_attr->max_msg_size, nic.info->rx_attr->size, nic.info->tx_attr->size,
               (nic.info->domain_attr->mr_mode & FI_MR_LOCAL) != 0,
-              nic.address.is_ip() && !(nic.info->domain_attr->mr_mode & FI_MR_ENDPOINT)} {}
+              nic.address.is_ip() && !(nic.info->domain_attr->mr_mode & FI_MR_ENDPOINT)} {
+    if (endpoint_->wakeup_descriptor() < 0) return;
+    wakeup_ = Descriptor(fcntl(endpoint_->wakeup_descriptor(), F_DUPFD_CLOEXEC, 0));
+    if (wakeup_.get() < 0) throw NicError(nic, concat("cannot watch NIC ", nic.name, ": ", system_error_text()));
+}
 
 Rail::~Rail() = default;
 
@@ -52,9 +58,17 @@ FabricAddress Rail::insert(const std::string& endpoint_name) { return endpoint_-
 
 RemoteKey Rail::expose(std::span<std::byte> memory) { return endpoint_->expose(memory); }
 
-void Rail::shut() { endpoint_->shut(); }
+// Nobody polls it now, so its descriptor might stay readable. One that never is takes its place.
+void Rail::shut() {
+    endpoint_->shut();
+    if (wakeup_.get() >= 0) dup3(Descriptor(eventfd(0, EFD_CLOEXEC)).get(), wakeup_.get(), O_CLOEXEC);
+}
 
-std::vector<RemoteKey> Rail::reopen() { return endpoint_->reopen(); }
+std::vector<RemoteKey> Rail::reopen() {
+    endpoint_ = endpoint_->successor();
+    if (wakeup_.get() >= 0) dup3(endpoint_->wakeup_descriptor(), wakeup_.get(), O_CLOEXEC);
+    return endpoint_->keys();
+}
 
 void Rail::register_local(std::span<std::byte> memory) {
     if (limits_.needs_local_registration) endpoint_->register_local(memory);
@@ -163,11 +177,11 @@ bool Rail::is_network_error(long status) {
     return std::find(errors.begin(), errors.end(), -status) != errors.end();
 }
 
-int Rail::wakeup_descriptor() const { return endpoint_->wakeup_descriptor(); }
+int Rail::wakeup_descriptor() const { return wakeup_.get(); }
 
 bool Rail::may_sleep() { return endpoint_->may_sleep(); }
 
-std::uint64_t Rail::completed_puts() { return fi_cntr_read(endpoint_->put_counter()); }
-std::uint64_t Rail::completed_gets() { return fi_cntr_read(endpoint_->get_counter()); }
+std::uint64_t Rail::completed_puts() { return endpoint_->completed(Endpoint::puts); }
+std::uint64_t Rail::completed_gets() { return endpoint_->completed(Endpoint::gets); }
 
 }  // namespace railshmem

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/memory_access.hpp"
 #include "fabric/nic.hpp"
@@ -130,6 +131,7 @@ public:
 private:
     std::unique_ptr<Endpoint> endpoint_;
     Limits limits_;
+    Descriptor wakeup_;  // a copy of the endpoint's, under a number that outlives it
 };
 
 }  // namespace railshmem

@@ -16,6 +16,13 @@ ino_t identity_of(int descriptor) {
     return fstat(descriptor, &status) == 0 ? status.st_ino : 0;
 }
 
+bool has_name(int socket, std::string_view name) {
+    sockaddr_storage own{};
+    socklen_t size = sizeof own;
+    return getsockname(socket, reinterpret_cast<sockaddr*>(&own), &size) == 0 &&
+           name == std::string_view(reinterpret_cast<const char*>(&own), size);
+}
+
 std::vector<int> sockets_on(const IpAddress& address) {
     std::vector<int> sockets;
     std::error_code ignored;
@@ -32,12 +39,13 @@ std::vector<int> sockets_on(const IpAddress& address) {
 
 }  // namespace
 
-void end_sockets_closed_by(const std::function<void()>& close, const IpAddress& address) {
+void end_sockets_closed_by(const std::function<void()>& close, const IpAddress& address, std::string_view name) {
     std::vector<std::pair<int, Descriptor>> copies;
     for (const int socket : sockets_on(address)) copies.emplace_back(socket, fcntl(socket, F_DUPFD_CLOEXEC, 0));
     close();
     for (const auto& [socket, copy] : copies)
-        if (identity_of(socket) != identity_of(copy.get())) shutdown(copy.get(), SHUT_RDWR);
+        if (identity_of(socket) != identity_of(copy.get()) || has_name(copy.get(), name))
+            shutdown(copy.get(), SHUT_RDWR);
 }
 
 }  // namespace railshmem

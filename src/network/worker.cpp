@@ -1,5 +1,7 @@
 #include "network/worker.hpp"
 
+#include "base/backoff.hpp"
+
 namespace railshmem {
 
 Worker::Worker(unsigned number, const Job& job, const Setup& setup, const Neighbourhood& neighbourhood,
@@ -69,7 +71,9 @@ bool Worker::poll(Urgency least_answered) {
     time_ = now();
     has_bulk_ = false;
     messenger_.answer(least_answered);
-    const bool is_active = ports_.poll(time_, *this);
+    bool is_active = ports_.poll(time_, *this);
+    if (patience.crowded && time_ >= next_tick()) [[unlikely]]
+        is_active |= ports_.drain(time_, *this);
     if (is_active) {
         messenger_.answer(Urgency::now);
         medic_.advance(time_);

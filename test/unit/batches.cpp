@@ -102,6 +102,16 @@ START_TEST(one_bad_record_spoils_the_batch) {
     ck_assert(!is_accepted([&](BatchWriter& writer) { writer.atomic(0, at(0), {AtomicOp{7}, 8}, nullptr); }));
 }
 
+START_TEST(a_run_of_word_puts_ends_at_the_heap_s_end) {
+    const std::uint64_t word = 0;
+    for (const std::size_t last : {heap_size - 8, heap_size - 7, heap_size}) {
+        Records batch;
+        for (const std::size_t offset : {std::size_t{0}, std::size_t{16}, std::size_t{32}, last})
+            batch.writer.put(0, at(offset), &word, 8);
+        ck_assert(batch.is_accepted() == (last == heap_size - 8));
+    }
+}
+
 START_TEST(a_batch_that_is_cut_short_is_refused) {
     Records batch;
     const Memory source{};
@@ -164,9 +174,9 @@ START_TEST(a_ledger_lets_one_gateway_apply_a_batch) {
 }  // namespace
 
 int main() {
-    return run_tests("batches",
-                     {random_records_act_as_they_would_one_by_one, a_batch_fills_up_with_records_or_with_its_reply,
-                      one_bad_record_spoils_the_batch, a_batch_that_is_cut_short_is_refused,
-                      a_long_record_is_whole_or_refused, a_gateway_applies_and_counts_for_each_neighbour,
-                      reading_again_changes_nothing, a_ledger_lets_one_gateway_apply_a_batch});
+    return run_tests("batches", {random_records_act_as_they_would_one_by_one,
+                                 a_batch_fills_up_with_records_or_with_its_reply, one_bad_record_spoils_the_batch,
+                                 a_run_of_word_puts_ends_at_the_heap_s_end, a_batch_that_is_cut_short_is_refused,
+                                 a_long_record_is_whole_or_refused, a_gateway_applies_and_counts_for_each_neighbour,
+                                 reading_again_changes_nothing, a_ledger_lets_one_gateway_apply_a_batch});
 }

@@ -79,6 +79,20 @@ public:
         return false;
     }
 
+    // Providers accept one connection for each poll, and report nothing of it. A PE that seldom gets a core would leave
+    // the rest waiting for seconds.
+    template <class Handler>
+    bool drain(Seconds time, Handler& handler) {
+        bool has_news = false;
+        for (int left = 256; left > 0 && descriptors_tell_all_; --left) {
+            const RailSet rails = readable() & in_use_;
+            if (rails == 0) break;
+            due_ |= rails;
+            has_news |= poll(time, handler);
+        }
+        return has_news;
+    }
+
     // The descriptors that show when a rail needs polling. There are none on some providers.
     [[nodiscard]] std::span<const pollfd> descriptors() const { return descriptors_; }
     // Call it before each sleep on them.

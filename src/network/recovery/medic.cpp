@@ -21,7 +21,9 @@ Medic::Medic(const Job& job, const Setup& setup, const Neighbourhood& neighbourh
       repairs_(ports, messenger, engine, streams, setup.provider.ordered, silence_) {}
 
 void Medic::look(Seconds time, Seconds slack) {
-    const Seconds length = silence_ / Examiner::rounds + slack;
+    // Providers accept one connection for each poll. Where PEs seldom get a core, hundreds may wait for many seconds,
+    // and probes would only add to them.
+    const Seconds length = silence_ / Examiner::rounds + slack + 40 * std::max(slack - 0.1, 0.0);
     if (job_.failover > 0 && time - last_round_ >= length && !failures_.are_sought()) hold_round(time, length);
     while (const std::optional<Scouts::Report> report = scouts_.advance(time)) {
         if (report->finding == Scouts::Finding::passed) Examiner::excuse(*report->link);
