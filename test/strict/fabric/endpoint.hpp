@@ -4,6 +4,7 @@
 
 #include <rdma/fi_endpoint.h>
 
+#include <atomic>
 #include <list>
 #include <memory>
 
@@ -25,6 +26,7 @@ struct Operation {
     Bytes sent = {};  // the sources as they were posted
     bool may_complete = false;
     Bytes answer = {};
+    int error = 0;
     Delay delay = {};
 };
 
@@ -66,7 +68,7 @@ private:
     Use<Queue> transmit_queue_, receive_queue_;
     Use<Counter> write_counter_, read_counter_;
     bool selective_ = false;
-    std::uint64_t next_operation_ = 0;
+    static inline std::atomic<std::uint64_t> next_operation_ = 0;  // so that a reopened endpoint repeats none
     std::map<std::uint64_t, Operation> operations_;
     std::deque<Operation> receives_;
     std::list<Arrival> arrivals_;

@@ -76,7 +76,10 @@ ssize_t Endpoint::transmit(Operation operation, fi_addr_t peer) {
 void Endpoint::progress() {
     for (Packet& packet : wire->poll()) {
         if (packet.header.kind == Kind::reply) {
-            Operation& operation = operations_.at(packet.header.operation);
+            const auto found = operations_.find(packet.header.operation);
+            if (found == operations_.end()) continue;  // it was of an earlier endpoint of this name
+            Operation& operation = found->second;
+            operation.error = packet.header.error;
             operation.may_complete = true;
             operation.answer = std::move(packet.payload);
         } else {
@@ -105,7 +108,7 @@ void Endpoint::complete(const Operation& operation) {
     fi_cq_err_entry entry{};
     entry.op_context = operation.context;
     entry.flags = capabilities_of(operation.request.kind);
-    entry.err = entry.prov_errno = fails("completion") ? FI_EIO : 0;
+    entry.err = entry.prov_errno = fails("completion") ? FI_EIO : operation.error;
     const Use<Counter>& counter = entry.flags & FI_READ ? read_counter_ : write_counter_;
     if (counter && !(entry.flags & FI_MSG)) ++(entry.err != 0 ? counter->errors : counter->successes);
     if (entry.err != 0 || !selective_ || operation.flags & FI_COMPLETION)

@@ -46,6 +46,7 @@ struct Header {
     std::uint64_t key = 0;
     std::uint64_t address = 0;
     std::uint64_t length = 0;
+    int error = 0;             // in a reply
     std::uint64_t atomic = 0;  // an fi_op; the payload is its operand and then the value to compare with
 };
 
