@@ -9,7 +9,7 @@ namespace {
 shmemx_pcntr_t counters(const char* routine, shmem_ctx_t handle) {
     current_routine = routine;
     check_initialized();
-    const Channel* channel = context_of(handle).channel;
+    Channel* channel = context_of(handle).channel;
     if (!channel) return {};
     const auto [issued, completed] = routes.network->counts(*channel);
     return {issued[outward], issued[inward], completed[outward], completed[inward], routes.network->applied()};

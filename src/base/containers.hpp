@@ -70,6 +70,18 @@ public:
     // Those that are taken, among others.
     [[nodiscard]] std::span<T> touched() const { return {items_.data(), used_}; }
 
+    // The quickest way to take one, for after stack_all. Null if no more than `reserve` are left.
+    T* take_beyond(std::size_t reserve) {
+        if (returned_ <= reserve) return nullptr;
+        T* item = free_[--returned_];
+        if (!item) __builtin_unreachable();
+        return item;
+    }
+    void stack_all() {
+        for (std::size_t index = size_; index > used_;) give_back(&items_[--index]);
+        used_ = size_;
+    }
+
 private:
     ZeroedArray<T> items_;
     ZeroedArray<T*> free_;

@@ -13,9 +13,15 @@ Wait wait_of(Blocking blocking) { return static_cast<Wait>(blocking); }
 Location locate_far(const void* address, std::size_t size, int pe) {
     check_pe(pe);
     const Location location = locate(address, size);
-    if (is_mapped(pe) && !routes.bases[location.segment()][pe]) [[unlikely]]
+    if (is_mapped(pe) && !routes.bases[location.segment()][pe] && !routes.are_variables_far) [[unlikely]]
         fail_for_other_executable(pe);
     return location;
+}
+
+// What goes to a neighbour over the network is waited for, since a fence could not keep a later store behind it.
+void keep_in_order(Context& context, int pe) {
+    if (is_mapped(pe)) [[unlikely]]
+        routes.network->quiet(*context.channel, pe);
 }
 
 Location locate_word(const void* address, std::size_t size, int pe) {
@@ -69,7 +75,7 @@ std::size_t total_size(const Strides& strides) {
     return times(times(strides.block, strides.count), strides.element_size);
 }
 
-Network::Blocks blocks_of(const Strides& strides, std::ptrdiff_t local, std::ptrdiff_t remote) {
+Blocks blocks_of(const Strides& strides, std::ptrdiff_t local, std::ptrdiff_t remote) {
     const auto element = static_cast<std::ptrdiff_t>(strides.element_size);
     return {strides.block * strides.element_size, strides.count, local * element, remote * element};
 }
@@ -80,6 +86,7 @@ void put_far(Context& context, void* to, const void* from, std::size_t size, int
     if (size == 0) return check_pe(pe);
     const Location location = locate_far(to, size, pe);
     routes.network->put(*context.channel, pe, location, from, size, wait_of(blocking));
+    keep_in_order(context, pe);
 }
 
 void get_far(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking) {
@@ -90,10 +97,11 @@ void get_far(Context& context, void* to, const void* from, std::size_t size, int
     routes.network->get(*context.channel, pe, to, location, size, wait_of(blocking));
 }
 
-[[gnu::flatten]] void put_word_far(Context& context, void* to, std::uint64_t bits, std::size_t size, int pe) {
+void put_word_far(Context& context, void* to, std::uint64_t bits, std::size_t size, int pe) {
     if (size != sizeof bits) return put_far(context, to, &bits, size, pe, Blocking::yes);
     const Location location = locate_far(to, size, pe);
     routes.network->put_word(*context.channel, pe, location, bits);
+    keep_in_order(context, pe);
 }
 
 std::uint64_t get_word_far(Context& context, const void* from, std::size_t size, int pe) {
@@ -102,8 +110,7 @@ std::uint64_t get_word_far(Context& context, const void* from, std::size_t size,
     return bits;
 }
 
-// An atomic on this host comes here only if it must go through a NIC. It is then waited for, since a fence could not
-// keep a later store behind it.
+// For a neighbour these wait, as keep_in_order does.
 [[gnu::flatten]] void update_far(Context& context, void* target, AtomicOp op, std::uint8_t size, std::uint64_t operand,
                                  int pe) {
     const Location location = locate_word(target, size, pe);
@@ -141,6 +148,7 @@ void put_strided(Context& context, void* to, const void* from, const Strides& st
     if (std::byte* there = reach(lowest, size, pe)) return copy_strided(there - start, source, strides);
     const Location first = locate_far(lowest, size, pe) + static_cast<std::size_t>(-start);
     routes.network->put_blocks(*context.channel, pe, first, source, blocks_of(strides, strides.from, strides.to));
+    keep_in_order(context, pe);
 }
 
 void get_strided(Context& context, void* to, const void* from, const Strides& strides, int pe) {
@@ -169,10 +177,10 @@ void put_signal(Context& context, void* to, const void* from, std::size_t size, 
 }
 
 void send_note(int pe, Location to, const void* from, std::size_t size, Location flag, std::uint64_t value) {
-    if (!is_mapped(pe))
+    std::byte* base = routes.bases[flag.segment()][pe];
+    if (!is_mapped(pe) || (!base && routes.are_variables_far))
         return routes.network->put_signal(*note_context.channel, pe, to, from, size, flag, {AtomicOp::write, 8, value},
                                           Wait::no);
-    std::byte* base = routes.bases[flag.segment()][pe];
     if (!base) fail_for_other_executable(pe);
     if (size > 0) copy_bytes(base + to.offset(), from, size);
     store_word(reinterpret_cast<std::uint64_t*>(base + flag.offset()), value);
@@ -189,8 +197,7 @@ void quiet_far(Context& context, int pe) {
 }
 
 void set_batch_session(Context& context, bool is_on) {
-    if (context.channel && context.channel->in_batch_session.exchange(is_on, std::memory_order_relaxed) && !is_on)
-        flush(context);
+    if (context.channel && context.channel->set_batch_session(is_on) && !is_on) flush(context);
 }
 
 void flush(Context& context) {

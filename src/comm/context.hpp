@@ -7,10 +7,9 @@
 #include "base/memory_access.hpp"
 #include "comm/members.hpp"
 #include "comm/routes.hpp"
+#include "network/network.hpp"
 
 namespace railshmem {
-
-struct Channel;
 
 struct Context {
     Channel* channel = nullptr;  // null in a job with no network
@@ -66,11 +65,20 @@ template <class T>
 [[gnu::always_inline]] inline void put_element(Context& context, T* to, T value, int pe) {
     if constexpr (sizeof(T) > 8) {
         put(context, to, &value, sizeof value, pe, Blocking::yes);
-    } else if (std::byte* there = reach(to, sizeof value, pe)) [[likely]] {
-        store_word(reinterpret_cast<T*>(there), value);
     } else {
         std::uint64_t bits = 0;
         std::memcpy(&bits, &value, sizeof value);
+        // A word of the heap is the commonest put of all, on either route.
+        const Extent& heap = routes.segments[heap_segment];
+        if (const std::size_t offset = heap.offset_of(to);
+            sizeof value == sizeof bits && static_cast<unsigned>(pe) < routes.pes && offset <= heap.size - sizeof bits)
+            [[likely]] {
+            if (std::byte* base = routes.bases[heap_segment][static_cast<unsigned>(pe)]) [[likely]]
+                return store_word(reinterpret_cast<T*>(base + offset), value);
+            return routes.network->put_word(*context.channel, pe, Location::at(heap_segment, offset), bits);
+        }
+        if (std::byte* there = reach(to, sizeof value, pe)) [[likely]]
+            return store_word(reinterpret_cast<T*>(there), value);
         put_word_far(context, to, bits, sizeof value, pe);
     }
 }

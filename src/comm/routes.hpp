@@ -15,6 +15,7 @@ struct Routes {
     std::array<std::byte* const*, segment_count> bases{};  // by PE; null where its segment is not mapped here
     Network* network = nullptr;
     int me = 0;
+    bool are_variables_far = false;  // even the neighbours' are reached over the network
 };
 
 // The fast paths find this without a pointer to follow.

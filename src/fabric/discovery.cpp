@@ -48,6 +48,7 @@ Selection used_in(Survey found, bool with_standby = false) {
 // Providers have atomics only if asked, and asking hides those that have none. So there are two questions, but
 // hardware that answers the first spares us the second.
 Listing list_offers(const Settings& settings, bool several_hosts) {
+    set_provider_defaults();
     Listing listing{{}, nullptr, host_interfaces(), fi_version()};
     const auto is_choice = [](const HostInterface& one) {
         return !is_loopback(one.address) && !is_link_local(one.address);

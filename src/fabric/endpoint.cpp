@@ -29,8 +29,12 @@ Endpoint::Handle<fid_cq> Endpoint::open_queue(std::size_t depth, bool with_descr
     attributes.size = depth;
     attributes.format = FI_CQ_FORMAT_MSG;
     attributes.wait_obj = with_descriptor ? FI_WAIT_FD : FI_WAIT_NONE;
-    auto queue =
-        open<fid_cq>("fi_cq_open", [&](auto out) { return fi_cq_open(domain_.get(), &attributes, out, nullptr); });
+    auto queue = open<fid_cq>("fi_cq_open", [&](auto out) {
+        const int status = fi_cq_open(domain_.get(), &attributes, out, nullptr);
+        if (status != -FI_ENOSYS || !std::exchange(with_descriptor, false)) return status;
+        attributes.wait_obj = FI_WAIT_NONE;
+        return fi_cq_open(domain_.get(), &attributes, out, nullptr);
+    });
     if (with_descriptor) check(fi_control(&queue->fid, FI_GETWAIT, &wakeup_descriptor_), "fi_control(FI_GETWAIT)");
     return queue;
 }
@@ -57,7 +61,8 @@ Endpoint::Endpoint(const Nic& nic, const Provider& provider, std::size_t queue_d
     endpoint_ =
         open<fid_ep>("fi_endpoint", [&](auto out) { return fi_endpoint(domain_.get(), info_.get(), out, nullptr); });
     check(fi_ep_bind(get(), &addresses_->fid, 0), "fi_ep_bind");
-    check(fi_ep_bind(get(), &queue_->fid, FI_TRANSMIT | FI_RECV), "fi_ep_bind");
+    const std::uint64_t selective = provider.proof == Proof::counter ? FI_SELECTIVE_COMPLETION : 0;
+    check(fi_ep_bind(get(), &queue_->fid, FI_TRANSMIT | FI_RECV | selective), "fi_ep_bind");
     check(fi_ep_bind(get(), &put_counter_->fid, FI_WRITE), "fi_ep_bind");
     check(fi_ep_bind(get(), &get_counter_->fid, FI_READ), "fi_ep_bind");
     check(fi_enable(get()), "fi_enable");
@@ -66,6 +71,11 @@ Endpoint::Endpoint(const Nic& nic, const Provider& provider, std::size_t queue_d
     check(fi_getname(&endpoint_->fid, name_.data(), &size), "fi_getname");
     name_.resize(size);
     check(wanted_name.empty() || name_ == wanted_name ? 0 : -FI_EADDRNOTAVAIL, "reopening the endpoint");
+}
+
+// Posted receives refer to their regions until the endpoint closes. But it cannot close while a region is bound to it.
+Endpoint::~Endpoint() {
+    if (!(info_->domain_attr->mr_mode & FI_MR_ENDPOINT)) endpoint_.reset();
 }
 
 std::uint64_t Endpoint::completed(Counter counter) const {
@@ -111,7 +121,7 @@ Endpoint::Region Endpoint::register_memory(std::span<std::byte> memory, bool is_
         FI_READ | FI_WRITE | (is_exposed ? FI_REMOTE_READ | FI_REMOTE_WRITE : FI_SEND | FI_RECV);
     // A key that a stranger cannot guess, with an index that makes it unique. The top bit is reserved by some.
     const std::size_t key_bits = 8 * std::clamp<std::size_t>(info_->domain_attr->mr_key_size, 1, 8) - 1;
-    const std::uint64_t key = (provider_->small_keys ? 0 : secret_number() >> (64 - key_bits) & ~15ULL) | index;
+    const std::uint64_t key = (provider_->small_keys ? 0 : secret_number() >> (64 - key_bits) & ~31ULL) | index;
     auto handle = open<fid_mr>("fi_mr_reg", [&](auto out) {
         return fi_mr_reg(domain_.get(), memory.data(), memory.size(), access, 0, key, 0, out, nullptr);
     });
@@ -145,7 +155,7 @@ void* Endpoint::descriptor_of(const void* data, std::size_t size) const {
 }
 
 bool Endpoint::may_sleep() {
-    if (provider_->wakeup != Wakeup::queue || !endpoint_) return true;
+    if (provider_->wakeup != Wakeup::queue || wakeup_descriptor_ < 0 || !endpoint_) return true;
     fid* waited = &queue_->fid;
     return fi_trywait(fabric_.get(), &waited, 1) != -FI_EAGAIN;
 }

@@ -14,6 +14,9 @@ namespace railshmem {
 class Endpoint {
 public:
     Endpoint(const Nic& nic, const Provider& provider, std::size_t queue_depth, const std::string& wanted_name = {});
+    Endpoint(const Endpoint&) = delete;
+    Endpoint& operator=(const Endpoint&) = delete;
+    ~Endpoint();
 
     [[nodiscard]] const fi_info& info() const { return *info_; }
     [[nodiscard]] fid_domain* domain() const { return domain_.get(); }
@@ -64,7 +67,7 @@ private:
     const Provider* provider_;
     std::size_t queue_depth_;
     Info info_;
-    // Declared in the order of opening, and so closed in the order that providers demand.
+    // Declared in the order of opening, and closed in the opposite one.
     Handle<fid_fabric> fabric_;
     Handle<fid_domain> domain_;
     Handle<fid_av> addresses_;

@@ -1,9 +1,11 @@
 #include "fabric/providers.hpp"
 
 #include <rdma/fabric.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 
 namespace railshmem {
 namespace {
@@ -35,24 +37,44 @@ constexpr Provider rxm_over_tcp(std::string_view name, Wakeup wakeup) {
 
 // In order of preference. A provider comes before its layered forms, so a filter that finds both gets the exact name.
 constexpr std::array table{
-    Provider{
-        .name = "cxi", .offloads_rma = true, .atomic_actor = AtomicActor::nic, .small_keys = true, .pci_since = always},
+    Provider{.name = "cxi",
+             .offloads_rma = true,
+             .atomic_actor = AtomicActor::nic,
+             .proof = Proof::counter,
+             .gathers_posts = true,
+             .small_keys = true,
+             .pci_since = always},
     // Whether efa's RMA needs the target's CPU depends on the device, so we assume that it does.
-    Provider{.name = "efa", .atomic_actor = AtomicActor::cpu, .may_repeat_writes = true, .pci_since = always},
+    Provider{.name = "efa",
+             .atomic_actor = AtomicActor::cpu,
+             .wakeup = Wakeup::queue,
+             .may_repeat_writes = true,
+             .pci_since = always},
     Provider{.name = "efa-direct",
              .offloads_rma = true,
              .atomic_actor = AtomicActor::cpu,
+             .wakeup = Wakeup::queue,
+             .gathers_posts = true,
              .may_repeat_writes = true,
              .needs_initiator_address = true,
              .pci_since = always},
+    // Omni-Path has verbs too, but those are slow.
+    Provider{.name = "psm2", .pci_since = always, .picks_own_nic = true},
+    Provider{.name = "opx", .pci_since = FI_VERSION(2, 6), .picks_own_nic = true},
     Provider{.name = "verbs;ofi_rxm",
              .offloads_rma = true,
              .atomic_actor = AtomicActor::cpu,
+             .wakeup = Wakeup::queue,
+             .proof = Proof::read,
              .message_size = rxm_eager_limit,
              .pci_since = FI_VERSION(2, 4),
              .other_views = "*-xrc"},
-    Provider{.name = "psm3", .pci_since = always, .other_views = "autoselect*"},
-    Provider{.name = "opx", .pci_since = FI_VERSION(2, 6)},
+    // It offers itself on any Ethernet port, over the kernel's sockets.
+    Provider{.name = "psm3",
+             .pci_since = always,
+             .other_views = "autoselect*",
+             .slow_fabrics = "*TCP-*,*UDP-*",
+             .fabric_is_subnet = true},
     native_tcp("tcp"),
     native_tcp("net"),
     rxm_over_tcp("tcp;ofi_rxm", Wakeup::queue),
@@ -74,6 +96,19 @@ const Provider* find_row(std::string_view name) {
 
 std::string_view provider_name(std::string_view reported, std::string_view fabric) {
     return reported == "efa" && fabric == "efa-direct" ? fabric : reported;
+}
+
+void set_provider_defaults() {
+    // rxm otherwise posts 128 buffers for each connection, or 4,096 shared ones.
+    setenv("FI_OFI_RXM_USE_SRX", "1", 0);
+    setenv("FI_OFI_RXM_MSG_RX_SIZE", "512", 0);
+    // rxm's inner queue gets 128 entries for each, which with 1,024 is more than some devices allow. What is in flight
+    // on an endpoint does not grow with the job. cxi sizes a queue of its own by this, and needs no help.
+    if (access("/sys/class/cxi", F_OK) != 0) setenv("FI_UNIVERSE_SIZE", "128", 0);
+    // With matching in hardware alone, many senders can use up the NIC's list entries.
+    setenv("FI_CXI_RX_MATCH_MODE", "hybrid", 0);
+    // Neighbours share memory without it, and with it efa's queues have no descriptor.
+    setenv("FI_EFA_ENABLE_SHM_TRANSFER", "0", 0);
 }
 
 const Provider& provider_row(std::string_view name) {

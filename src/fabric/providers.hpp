@@ -17,8 +17,15 @@ enum class AtomicActor {
 // How a sleeping thread learns that a rail needs attention.
 enum class Wakeup {
     none,         // it does not, so it naps
-    queue,        // by the descriptor of the rail's completion queue
+    queue,        // by the descriptor of the rail's completion queue, if the provider gives one
     spare_queue,  // by that of a second, unbound queue, which watches the sockets at no cost to each completion
+};
+
+// What shows that a native write is visible at its target.
+enum class Proof {
+    completion,
+    counter,  // its completion, or more cheaply the NIC's count of writes
+    read,     // only a later read on the same connection: the completion is the NIC's, before the data is in memory
 };
 
 struct Provider {
@@ -27,14 +34,19 @@ struct Provider {
     AtomicActor atomic_actor = AtomicActor::provider;
     bool ordered = false;  // a write or a message is complete at the target before later ones to that endpoint are
     Wakeup wakeup = Wakeup::none;
+    Proof proof = Proof::completion;
+    bool gathers_posts = false;            // it holds a post that announces more, until the last one or a refusal
     bool may_repeat_writes = false;        // until it completes, a write may land again
     bool small_keys = false;               // keys below 100 are faster than random ones
     bool needs_initiator_address = false;  // RMA fails unless the target's address vector holds the initiator
     std::size_t message_size = 8192;       // the largest batch that travels without a rendezvous; 32 KiB at most
     std::uint32_t pci_since =
         0;  // the libfabric version from which it reports PCI addresses; 0 if it drives no hardware
-    std::string_view other_views = {};  // a pattern for the domains that are a NIC's second name
-    unsigned spare_workers = 3;         // how many contexts of a PE may have endpoints of their own; 16 at most
+    std::string_view other_views = {};   // a pattern for the domains that are a NIC's second name
+    std::string_view slow_fabrics = {};  // a pattern for the fabrics on which it is used only if named
+    bool fabric_is_subnet = false;       // a NIC reaches only those with the same fabric name
+    bool picks_own_nic = false;          // whichever domain is opened
+    unsigned spare_workers = 3;          // how many contexts of a PE may have endpoints of their own; 16 at most
     unsigned sockets_per_link = 0;
     bool only_if_named = false;
     bool lacks_atomics = false;  // whatever its FI_ATOMIC bit says
@@ -42,6 +54,9 @@ struct Provider {
 
 // libfabric's name for the provider, except where one name covers two providers that their fabrics tell apart.
 std::string_view provider_name(std::string_view reported, std::string_view fabric);
+
+// Sets the variables of libfabric that our rows rely on, unless the user has. Call it before libfabric starts.
+void set_provider_defaults();
 
 // Rows compare by address: the lower one is preferred.
 const Provider& provider_row(std::string_view name);

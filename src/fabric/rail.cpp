@@ -38,12 +38,41 @@ long post_rma(LocalBytes local, RemoteBytes remote, PostContext& context, Post p
     return post(fi_msg_rma{&here, &local.descriptor, 1, remote.peer, &there, 1, &context, 0});
 }
 
+struct Aimed {
+    fi_msg_rma message;
+    iovec here;
+    fi_rma_iov there;
+    void* descriptor;
+    fid_ep* endpoint;
+    std::uint64_t flags;
+    decltype(fi_ops_rma::writemsg) post;
+};
+static_assert(sizeof(Aimed) <= sizeof(Aim));
+
+Aimed& described_by(Aim& aim) { return *std::launder(reinterpret_cast<Aimed*>(&aim)); }
+
+Aimed& with_size(Aimed& aimed, std::size_t size) {
+    aimed.there.len = aimed.here.iov_len = size;
+    return aimed;
+}
+
+long post_aimed(Aimed& aimed, void* local, std::uint64_t address, PostContext* context, std::uint64_t more) {
+    aimed.here.iov_base = local;
+    aimed.there.addr = address;
+    aimed.message.context = context;
+    return aimed.post(aimed.endpoint, &aimed.message, aimed.flags | more);
+}
+
 }  // namespace
 
 Rail::Rail(const Nic& nic, const Provider& provider, std::size_t queue_depth)
     : endpoint_(std::make_unique<Endpoint>(nic, provider, queue_depth)),
-      limits_{nic.info->ep_attr->max_msg_size, nic.info->rx_attr->size, nic.info->tx_attr->size,
+      limits_{nic.info->ep_attr->max_msg_size,
+              nic.info->rx_attr->size,
+              nic.info->tx_attr->size,
+              nic.info->tx_attr->inject_size,
               (nic.info->domain_attr->mr_mode & FI_MR_LOCAL) != 0,
+              abilities_of(nic).pins_memory,
               nic.address.is_ip() && !(nic.info->domain_attr->mr_mode & FI_MR_ENDPOINT)} {
     if (endpoint_->wakeup_descriptor() < 0) return;
     wakeup_ = Descriptor(fcntl(endpoint_->wakeup_descriptor(), F_DUPFD_CLOEXEC, 0));
@@ -143,11 +172,35 @@ long Rail::atomic(const Atomic& atomic, bool fetches, AtomicWords& words, Remote
                                 fabric_ops[static_cast<std::size_t>(atomic.op)],
                                 &context,
                                 0};
+    // For one that fetches, delivery is the default. Asking for it costs cxi a second command.
     if (atomic.op == AtomicOp::compare_swap)
         return fi_compare_atomicmsg(endpoint_->get(), &message, &expected, &descriptor, 1, &result, &descriptor, 1,
-                                    until_delivered);
-    if (fetches) return fi_fetch_atomicmsg(endpoint_->get(), &message, &result, &descriptor, 1, until_delivered);
+                                    FI_COMPLETION);
+    if (fetches) return fi_fetch_atomicmsg(endpoint_->get(), &message, &result, &descriptor, 1, FI_COMPLETION);
     return fi_atomicmsg(endpoint_->get(), &message, until_delivered);
+}
+
+void Rail::aim(Aim& aim, Aim::Mode mode, FabricAddress peer, std::uint64_t key, void* descriptor) {
+    constexpr std::array<std::uint64_t, 3> flags{FI_COMPLETION, until_delivered, FI_INJECT | FI_DELIVERY_COMPLETE};
+    Aimed& aimed = with_size(*new (&aim) Aimed, sizeof(std::uint64_t));
+    aimed.message = {&aimed.here, &aimed.descriptor, 1, peer, &aimed.there, 1, nullptr, 0};
+    aimed.there.key = key;
+    aimed.descriptor = descriptor;
+    aimed.endpoint = endpoint_->get();
+    aimed.flags = flags[static_cast<std::size_t>(mode)];
+    aimed.post = mode == Aim::Mode::read ? aimed.endpoint->rma->readmsg : aimed.endpoint->rma->writemsg;
+}
+
+long Rail::fire(Aim& aim, void* local, std::size_t size, std::uint64_t address, PostContext* context) {
+    return post_aimed(with_size(described_by(aim), size), local, address, context, 0);
+}
+
+long Rail::fire_word(Aim& aim, void* local, PostContext* context, std::uint64_t address) {
+    return post_aimed(described_by(aim), local, address, context, 0);
+}
+
+long Rail::fire_with_more(Aim& aim, void* local, std::size_t size, std::uint64_t address, PostContext* context) {
+    return post_aimed(with_size(described_by(aim), size), local, address, context, FI_MORE);
 }
 
 long Rail::poll(std::span<Completion> completions) {

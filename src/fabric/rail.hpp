@@ -58,6 +58,18 @@ struct NicError : Error {
     const Nic* nic;
 };
 
+// The description of small writes or reads to one region of one peer. It is made once, so that each post changes
+// little. It must stay where it is, and lasts until the rail is shut.
+struct Aim {
+    enum class Mode : std::uint8_t {
+        read,
+        write,
+        counted_write,  // its source is free at once, and only completed_puts or a failure tells of it
+    };
+
+    alignas(8) std::array<std::byte, 136> description;
+};
+
 class Endpoint;
 
 // The caller serializes all calls. Posting returns 0, Rail::busy or another negative error.
@@ -70,7 +82,9 @@ public:
         std::size_t transfer;   // bytes
         std::size_t receives;   // posted at once; 0 if the provider does not say
         std::size_t transmits;  // the same
+        std::size_t inject;     // bytes of a counted write
         bool needs_local_registration;
+        bool pins_memory;
         bool can_reopen;
     };
 
@@ -111,6 +125,14 @@ public:
     long write(LocalBytes source, RemoteBytes target, PostContext& context);
     long read(LocalBytes destination, RemoteBytes source, PostContext& context);
     long atomic(const Atomic& atomic, bool fetches, AtomicWords& words, RemoteBytes target, PostContext& context);
+
+    // `descriptor` is that of all local bytes.
+    void aim(Aim& aim, Aim::Mode mode, FabricAddress peer, std::uint64_t key, void* descriptor);
+    static long fire(Aim& aim, void* local, std::size_t size, std::uint64_t address, PostContext* context);
+    // For an aim that is used for nothing but 8 bytes at a time.
+    static long fire_word(Aim& aim, void* local, PostContext* context, std::uint64_t address);
+    // Like fire, with a promise that another follows at once.
+    static long fire_with_more(Aim& aim, void* local, std::size_t size, std::uint64_t address, PostContext* context);
 
     // Makes progress. Returns the number of completions, or a negative number if a failure is to be taken.
     long poll(std::span<Completion> completions);

@@ -32,6 +32,10 @@ void keep(Candidates& candidates, Verdict verdict, const std::string& reason, Te
     }
 }
 
+bool fits(std::string_view patterns, const std::string& name) {
+    return !patterns.empty() && matches(split_list(std::string(patterns)), name);
+}
+
 void reject_unfit(Candidates& all, const Settings& settings, bool several_hosts) {
     keep(all, Verdict::provider_filter, "SHMEM_OFI_PROVIDER does not match its provider",
          [&](const Nic& nic) { return matches_provider(settings.providers, nic); });
@@ -42,13 +46,20 @@ void reject_unfit(Candidates& all, const Settings& settings, bool several_hosts)
     }
     keep(all, Verdict::not_named, "its provider is used only if SHMEM_OFI_PROVIDER names it",
          [&](const Nic& nic) { return !provider_row(nic.provider).only_if_named || !settings.providers.empty(); });
+    keep(all, Verdict::not_named,
+         "its provider is slow on this fabric, and is used there only if SHMEM_OFI_PROVIDER names it",
+         [&](const Nic& nic) {
+             return !fits(provider_row(nic.provider).slow_fabrics, nic.fabric) || !settings.providers.empty();
+         });
     keep(all, Verdict::fabric_filter, "SHMEM_OFI_FABRIC does not match its fabric",
          [&](const Nic& nic) { return matches(settings.fabrics, nic.fabric); });
     keep(all, Verdict::domain_filter, "SHMEM_OFI_DOMAIN does not match its name",
          [&](const Nic& nic) { return matches(settings.domains, nic.name); });
-    keep(all, Verdict::unreachable, "it is another view of a NIC that has a name of its own", [](const Nic& nic) {
-        const std::string_view pattern = provider_row(nic.provider).other_views;
-        return pattern.empty() || !matches({std::string(pattern)}, nic.name);
+    const auto is_view = [](const Nic& nic) { return fits(provider_row(nic.provider).other_views, nic.name); };
+    keep(all, Verdict::unreachable, "it is another view of a NIC that has a name of its own", [&](const Nic& nic) {
+        return !is_view(nic) || std::none_of(all.begin(), all.end(), [&](const Candidate& other) {
+            return other.nic.provider == nic.provider && !is_view(other.nic);
+        });
     });
     keep(all, Verdict::unreachable, "its address is link-local",
          [](const Nic& nic) { return !is_link_local(nic.address); });
@@ -62,12 +73,15 @@ void reject_unfit(Candidates& all, const Settings& settings, bool several_hosts)
     keep(all, Verdict::link_down, "its link is down", [](const Nic& nic) { return nic.link != LinkState::down; });
 }
 
-// Leaves one entry for each NIC, all of one address family.
+// Leaves one entry for each NIC. Those with an IP address are all of one family; InfiniBand may have none.
 void reject_redundant(Candidates& all) {
     for (const int size : {4, 16}) {
         const auto in_family = [&](const Nic& nic) { return nic.address.size == size; };
-        if (any_used(all, in_family))
-            keep(all, Verdict::redundant, size == 4 ? "IPv4 is preferred" : "IPv6 is preferred", in_family);
+        if (!any_used(all, in_family)) continue;
+        keep(all, Verdict::redundant, size == 4 ? "IPv4 is preferred" : "IPv6 is preferred", [&](const Nic& nic) {
+            const auto is_its_own = [&](const Nic& other) { return other.name == nic.name && in_family(other); };
+            return in_family(nic) || (!nic.address.is_ip() && !any_used(all, is_its_own));
+        });
     }
     std::set<std::string> seen;
     keep(all, Verdict::redundant, "the same NIC is used under another address",
@@ -86,12 +100,11 @@ void rank(Candidates& all) {
     }
 }
 
-void keep_only_the_best(Candidates& all) {
+void keep_only_the_best(Candidates& all, const std::string& reason) {
     const Nic* best = nullptr;
     for (const Candidate& each : all)
         if (is_used(each) && (!best || each.nic.merit > best->merit)) best = &each.nic;
-    keep(all, Verdict::redundant, "SHMEM_OFI_DISABLE_MULTIRAIL keeps only the first NIC",
-         [&](const Nic& nic) { return &nic == best; });
+    keep(all, Verdict::redundant, reason, [&](const Nic& nic) { return &nic == best; });
 }
 
 // Those that are down, but would be used if they were not.
@@ -201,7 +214,9 @@ Survey survey(const Listing& listing, const Settings& settings, bool several_hos
     reject_redundant(all);
     if (!filtered) rank(all);
     if (settings.disable_multirail)
-        keep_only_the_best(all);
+        keep_only_the_best(all, "SHMEM_OFI_DISABLE_MULTIRAIL keeps only the first NIC");
+    else if (row.picks_own_nic)
+        keep_only_the_best(all, "its provider picks one NIC for each process, whichever is opened");
     else if (several_hosts)
         mark_standby(all, std::find_if(all.begin(), all.end(), is_used)->nic, filtered);
     if (several_hosts && row.sockets_per_link > 0) warn_of_shared_subnets(result, listing.interfaces);

@@ -92,14 +92,39 @@ void Launcher::exchange(Scope scope) const {
         for (const int pe : local_pes_) members.push_back(process_of(job_, static_cast<pmix_rank_t>(pe)));
     check(PMIx_Commit(), "PMIx_Commit");
     pmix_info_t collect{};
-    const bool yes = true;
-    check(PMIx_Info_load(&collect, PMIX_COLLECT_DATA, &yes, PMIX_BOOL), "PMIx_Info_load");
+    std::string_view(PMIX_COLLECT_DATA).copy(collect.key, PMIX_MAX_KEYLEN);
+    collect.value.type = PMIX_BOOL;
+    collect.value.data.flag = true;
     check(PMIx_Fence(members.data(), members.size(), &collect, 1), "PMIx_Fence");
 }
 
 std::string Launcher::read_blob(int pe, std::string_view key) const {
     const auto value = get(job_, static_cast<pmix_rank_t>(pe), full_key(key), PMIX_BYTE_OBJECT);
     return {value->data.bo.bytes, value->data.bo.size};
+}
+
+std::future<std::string> Launcher::send_for(int pe, std::string_view key) const {
+    struct Order {
+        pmix_proc_t process;
+        std::string key;
+        std::promise<std::string> blob{};
+    };
+    auto* order = new Order{process_of(job_, static_cast<pmix_rank_t>(pe)), full_key(key)};  // the callback's
+    std::future<std::string> result = order->blob.get_future();
+    const auto deliver = [](pmix_status_t status, pmix_value_t* value, void* context) {
+        const std::unique_ptr<Order> done(static_cast<Order*>(context));
+        try {
+            check(status == PMIX_SUCCESS && !value ? PMIX_ERR_NOT_FOUND : status,
+                  concat("PMIx_Get of ", done->key).c_str());
+            done->blob.set_value({value->data.bo.bytes, value->data.bo.size});
+        } catch (const Error&) {
+            done->blob.set_exception(std::current_exception());
+        }
+    };
+    if (const pmix_status_t status = PMIx_Get_nb(&order->process, order->key.c_str(), nullptr, 0, deliver, order);
+        status != PMIX_SUCCESS)
+        deliver(status, nullptr, order);
+    return result;
 }
 
 bool Launcher::meet(Seconds limit) const {

@@ -1,6 +1,7 @@
 // The connection to the launcher, over PMIx. With no launcher, the process is a job of one PE.
 #pragma once
 
+#include <future>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -38,6 +39,9 @@ public:
     [[nodiscard]] T read(int pe, std::string_view key) const {
         return from_blob<T>(read_blob(pe, key));
     }
+
+    // The blob that read would take apart, without waiting. A failure is thrown by the future.
+    [[nodiscard]] std::future<std::string> send_for(int pe, std::string_view key) const;
 
     // Waits for all PEs, and returns false if they have not come within the limit.
     [[nodiscard]] bool meet(Seconds limit) const;

@@ -13,7 +13,6 @@ enum Segment : std::uint8_t {
     scratch_segment,  // the library's own; never registered with a NIC
 };
 constexpr std::size_t segment_count = 3;
-constexpr std::size_t registered_segments = 2;
 
 struct Extent {
     std::byte* base = nullptr;

@@ -5,7 +5,12 @@
 #include <pthread.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 
+#include <csignal>
+#include <fstream>
+#include <mutex>
+#include <sstream>
 #include <vector>
 
 #include "base/error.hpp"
@@ -16,6 +21,7 @@ namespace railshmem {
 namespace {
 
 const Descriptor* data_file = nullptr;
+std::uint64_t data_inode = 0;
 thread_local void* copy_for_child = nullptr;
 
 // `call` is SYS_pread64 or SYS_pwrite64.
@@ -55,6 +61,14 @@ void copy_before_fork() {
     copy_for_child = mmap(nullptr, Executable::instance().data.size, PROT_READ | PROT_WRITE,
                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     bool copied = copy_for_child != MAP_FAILED;
+    if (copied && static_data_file() < 0) {
+        // Without the file, its holes cannot be told.
+        const Extent data = Executable::instance().data;
+        const iovec from{data.base, data.size};
+        const iovec to{copy_for_child, data.size};
+        if (syscall(SYS_process_vm_readv, getpid(), &to, 1, &from, 1, 0) == static_cast<long>(data.size)) return;
+        copied = false;
+    }
     for (off_t begin = 0, end = 0; copied && (begin = lseek(file, end, SEEK_DATA)) >= 0;) {
         end = lseek(file, begin, SEEK_HOLE);
         copied = transfer(SYS_pread64, file, static_cast<std::byte*>(copy_for_child), static_cast<std::size_t>(begin),
@@ -72,22 +86,49 @@ void adopt_copy_in_child() {
     const Extent data = Executable::instance().data;
     if (mremap(copy_for_child, data.size, data.size, MREMAP_MAYMOVE | MREMAP_FIXED, data.base) == MAP_FAILED)
         _exit(EXIT_FAILURE);
-    delete std::exchange(data_file, nullptr);
+    if (static_data_file() >= 0) delete data_file;
+    data_file = nullptr;
+}
+
+bool has_other_threads() {
+    std::string status;
+    std::getline(std::ifstream("/proc/self/stat"), status, '\0');
+    std::istringstream fields(status.substr(status.rfind(')') + 1));
+    std::string threads = "unknown";
+    for (int field = 3; field <= 20; ++field) fields >> threads;
+    return threads != "1" && threads != "0";  // an emulator gives 0
+}
+
+bool move_to(const Descriptor& file) {
+    const Executable& executable = Executable::instance();
+    const auto [base, size] = executable.data;
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &before);
+    // A hook on mmap might write to a static variable, so none may run between the copy and the move.
+    const bool moved = copy_to_file(executable, file.get()) && syscall(SYS_mmap, base, size, PROT_READ | PROT_WRITE,
+                                                                       MAP_SHARED | MAP_FIXED, file.get(), 0) != -1;
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+    // This changes nothing, but tells the caches of registered memory that the pages are new.
+    return moved && mmap(base, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file.get(), 0) == base;
 }
 
 }  // namespace
 
-const Descriptor& share_static_data() {
-    if (data_file) return *data_file;
-    const Executable& executable = Executable::instance();
-    Descriptor file = create_memory_file("static variables", executable.data.size);
-    if (!copy_to_file(executable, file.get()) ||
-        syscall(SYS_mmap, executable.data.base, executable.data.size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
-                file.get(), 0) == -1)
-        throw Error("cannot move the static variables to shared memory: ", system_error_text());
+void share_static_data() try {
+    if (data_file || has_other_threads()) return;
+    Descriptor file = create_memory_file("static variables", Executable::instance().data.size);
+    if (!move_to(file)) return;
+    data_inode = inode_of(file.get());
     data_file = new Descriptor(std::move(file));
-    pthread_atfork(copy_before_fork, drop_copy_in_parent, adopt_copy_in_child);
-    return *data_file;
+    static std::once_flag once;  // a child inherits them
+    std::call_once(once, pthread_atfork, copy_before_fork, drop_copy_in_parent, adopt_copy_in_child);
+} catch (const Error&) {
+    return;
 }
+
+// The program may have closed all descriptors before it called shmem_init.
+int static_data_file() { return data_file && inode_of(data_file->get()) == data_inode ? data_file->get() : -1; }
 
 }  // namespace railshmem

@@ -2,12 +2,13 @@
 // host reach them by loads and stores. They stay there until the process ends.
 #pragma once
 
-#include "base/descriptor.hpp"
-
 namespace railshmem {
 
-// Returns the file that holds the variables. Throws Error, and leaves them as they were, if it cannot.
-// What another thread writes to a static variable during the first call may be lost.
-const Descriptor& share_static_data();
+// Does nothing if they have been moved, or if another thread is running: what that wrote meanwhile would be lost. They
+// stay as they are if anything fails.
+void share_static_data();
+
+// The file that holds them, or -1.
+int static_data_file();
 
 }  // namespace railshmem

@@ -46,6 +46,10 @@ void SymmetricMemory::limit_heap(std::size_t size) {
     segments_[heap_segment].size = std::min(segments_[heap_segment].size, size);
 }
 
+void SymmetricMemory::prefer_huge_pages() const {
+    madvise(segments_[heap_segment].base, segments_[heap_segment].size, MADV_HUGEPAGE);
+}
+
 std::size_t SymmetricMemory::heap_alignment() const {
     return std::min<std::size_t>(std::bit_floor(segments_[heap_segment].size), 1 << 30);
 }

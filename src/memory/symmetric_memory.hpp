@@ -18,6 +18,9 @@ public:
     // Gives up the end of the heap. Nothing may be allocated yet.
     void limit_heap(std::size_t size);
 
+    // For a heap that will be committed whole anyway.
+    void prefer_huge_pages() const;
+
     // Offsets that are multiples of this are addresses that are, on every PE with at least this heap.
     [[nodiscard]] std::size_t heap_alignment() const;
 

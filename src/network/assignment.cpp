@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "fabric/providers.hpp"
+
 namespace railshmem {
 namespace {
 
@@ -64,12 +66,23 @@ std::vector<NicRole> assign_nics(const std::vector<Nic>& nics, Policy policy, co
             useful.push_back(i);
     std::stable_sort(useful.begin(), useful.end(), [&](auto a, auto b) { return nics[a].merit > nics[b].merit; });
     NearNics near = near_nics(nics, useful, seat.binding, topology);
-    if (policy == Policy::single) near.nics = {deal(near, seat)};
+    // Under single, the next NIC is opened too, in case the PE's own proves dead.
+    std::size_t reserve = nics.size();
+    if (policy == Policy::single) {
+        const std::size_t own = deal(near, seat);
+        const std::vector<std::size_t>& among = near.nics.size() > 1 ? near.nics : useful;
+        const auto next = std::find(among.begin(), among.end(), own) + 1;
+        reserve = next == among.end() ? among.front() : *next;
+        near.nics = {own};
+    }
+    const bool has_subnets = provider_row(nics.front().provider).fabric_is_subnet;
     std::vector<NicRole> roles;
     for (std::size_t i = 0; i < nics.size(); ++i) {
         const bool transmit = std::find(near.nics.begin(), near.nics.end(), i) != near.nics.end();
         // Subnets may not be routed to each other, so a PE is present on all of them.
-        roles.push_back({transmit || nics[i].address.is_ip(), transmit,
+        const bool is_apart =
+            nics[i].address.is_ip() || (has_subnets && nics[i].fabric != nics[near.nics.front()].fabric);
+        roles.push_back({transmit || is_apart || i == reserve, transmit,
                          nics[i].merit.speed < least || !nics[i].merit.is_dedicated});
     }
     return roles;

@@ -17,8 +17,9 @@ void Crew::add_worker() {
         std::make_unique<Worker>(static_cast<unsigned>(number), job_, setup_, neighbourhood_, failures_, alarm_);
     worker->ports().retire(retired_);
     // Nobody addresses a spare worker's memory, but it sends from there.
-    for (std::size_t segment = 0; segment < registered_segments && number > 0; ++segment)
-        worker->ports().register_local({setup_.segments[segment].base, setup_.segments[segment].size});
+    if (number > 0)
+        for (const Extent region : job_.card.regions.of(setup_.segments))
+            worker->ports().register_local({region.base, region.size});
     workers_[number] = std::move(worker);
     size_.store(number + 1, std::memory_order_release);
 }
@@ -52,7 +53,9 @@ unsigned Crew::find_spare() {
 Channel& Crew::open_channel(Purpose purpose) {
     const std::lock_guard guard(mutex_);
     const unsigned number = purpose == Purpose::exclusive ? find_spare() : 0;
-    Channel& channel = channels_.emplace_back(job_.islands, number, purpose == Purpose::notes);
+    const Batching asked = setup_.settings.batching;
+    const Batching batching = asked == Batching::automatic && !setup_.provider.offloads_rma ? Batching::on : asked;
+    Channel& channel = channels_.emplace_back(job_.islands, number, purpose == Purpose::notes, batching);
     ++channel_counts_[number];
     return channel;
 }

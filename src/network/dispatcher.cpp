@@ -11,7 +11,12 @@ void Dispatcher::advance(Stream& stream) {
         if (start != Start::started)
             return has_sent && streams_.has_ready() ? streams_.wake(stream) : streams_.set_aside(stream, *start);
         has_sent = true;
-        if (operation->form == Form::batch || operation->unsent == 0) streams_.sent_in_full(*operation);
+        if (operation->form != Form::batch && operation->unsent > 0) continue;
+        streams_.sent_in_full(*operation);
+        if (!flusher_.has_work()) continue;
+        const auto is_awaited = [&](const Operation* one) { return one && one->ticket <= stream.channel->awaited; };
+        if (operation->signal || (is_awaited(operation) && !is_awaited(stream.queue.first())))
+            flusher_.flush(*stream.last_tried->peer);
     }
 }
 
@@ -24,18 +29,33 @@ Urgency Dispatcher::urgency_of(const Operation& batch, const Link& link, Seconds
     return batches_sent_ < quiet_expected_until_ ? Urgency::now : Urgency::soon;
 }
 
+Ordering::Verdict Dispatcher::judge(Stream& stream, const Operation& operation, const Peer& peer, Load load) {
+    using Verdict = Ordering::Verdict;
+    const Ordering& ordering = stream.ordering;
+    if (ordering.admit(operation.form, links_keep_order_) == Verdict::anywhere) return Verdict::anywhere;
+    volleys_.close(stream);
+    const Verdict verdict = ordering.admit(operation.form, links_keep_order_);
+    if (verdict == Verdict::anywhere) return verdict;
+    const bool is_native = operation.form != Form::batch;
+    // A transfer of several stripes does better to wait one round trip, and then have all rails.
+    const bool wants_all_rails = is_native && peer.path_count > 1 && operation.unsent > load.size;
+    // A word may be a flag. If both had to be sent again, the data would land once more after the flag was seen.
+    const bool is_at_risk =
+        is_native && links_keep_order_ && job_.failover > 0 && operation.unsent <= sizeof(std::uint64_t);
+    if (verdict == Verdict::follow && !wants_all_rails && !is_at_risk) return verdict;
+    if (wants_all_rails || !ordering.awaits_acknowledgement(operation.form)) flusher_.flush(peer);
+    return Verdict::wait;
+}
+
 // Returns nothing if a fence holds the piece back.
 std::optional<Start> Dispatcher::send_piece(Stream& stream, Operation& operation) {
     using Verdict = Ordering::Verdict;
+    if (!peers_.is_at_hand(stream.hop)) return Start::refused;
     const bool is_batch = operation.form == Form::batch;
-    const Verdict verdict = stream.ordering.admit(operation.form, links_keep_order_);
-    if (verdict == Verdict::wait) return {};
     const Peer& peer = peers_.target(stream.hop);
     const Load load = is_batch ? operation.load() : engine_.next_load(operation);
-    // A transfer of several stripes does better to wait one round trip, and then have all rails.
-    if (verdict == Verdict::follow && !is_batch && peer.path_count > 1 && operation.unsent > load.size) return {};
-    // A word may be a flag. If both had to be sent again, the data would land once more after the flag was seen.
-    if (verdict == Verdict::follow && !is_batch && may_repeat_ && operation.unsent <= sizeof(std::uint64_t)) return {};
+    const Verdict verdict = judge(stream, operation, peer, load);
+    if (verdict == Verdict::wait) return {};
 
     const Seconds time = now();
     const bool is_chosen = verdict == Verdict::anywhere && (!peer.home || operation.form != Form::atomic);
@@ -50,8 +70,10 @@ std::optional<Start> Dispatcher::send_piece(Stream& stream, Operation& operation
     if (is_batch) {
         operation.after = links_keep_order_ ? stream.ordering.predecessor(in_order) : 0;
         start = messenger_.sender().send(operation, link, urgency_of(operation, link, time), time);
-    } else if (messenger_.greeter().is_known(link)) {
+    } else if (messenger_.greeter().is_known(link) &&
+               !(load.direction == outward && volleys_.holds_back_writes(link))) {
         start = engine_.start(operation, link, time);
+        if (start == Start::started && operation.form == Form::write && flusher_.is_needed()) flusher_.wrote(link);
     }
     if (start != Start::started) return start;
     if (is_chosen) balancer_.chosen(link, load, time);

@@ -5,20 +5,23 @@
 #include "network/batch/messenger.hpp"
 #include "network/link/balancer.hpp"
 #include "network/link/setup.hpp"
-#include "network/stream/streams.hpp"
+#include "network/stream/volleys.hpp"
 
 namespace railshmem {
 
 class Dispatcher {
 public:
-    Dispatcher(const Setup& setup, Peers& peers, Streams& streams, Messenger& messenger, NativeEngine& engine)
-        : peers_(peers),
+    Dispatcher(const Job& job, const Setup& setup, Peers& peers, Balancer& balancer, Streams& streams,
+               Messenger& messenger, NativeEngine& engine, Flusher& flusher, Volleys& volleys)
+        : job_(job),
+          peers_(peers),
           streams_(streams),
           messenger_(messenger),
           engine_(engine),
-          balancer_(setup.settings.policy, setup.local_rank, setup.seed),
-          links_keep_order_(setup.provider.ordered),
-          may_repeat_(setup.settings.failover_seconds > 0) {}
+          flusher_(flusher),
+          volleys_(volleys),
+          balancer_(balancer),
+          links_keep_order_(setup.provider.ordered) {}
 
     void run() {
         while (streams_.has_ready()) advance(*streams_.take_ready());
@@ -32,16 +35,19 @@ public:
 
 private:
     void advance(Stream& stream);
+    Ordering::Verdict judge(Stream& stream, const Operation& operation, const Peer& peer, Load load);
     std::optional<Start> send_piece(Stream& stream, Operation& operation);
     [[nodiscard]] Urgency urgency_of(const Operation& batch, const Link& link, Seconds time) const;
 
+    const Job& job_;
     Peers& peers_;
     Streams& streams_;
     Messenger& messenger_;
     NativeEngine& engine_;
-    Balancer balancer_;
+    Flusher& flusher_;
+    Volleys& volleys_;
+    Balancer& balancer_;
     bool links_keep_order_;
-    bool may_repeat_;  // transfers, after a link has broken
     std::uint64_t batches_sent_ = 0;
     std::uint64_t calls_sent_ = 0;  // in those
     Seconds last_sent_ = 0;

@@ -4,19 +4,20 @@
 
 namespace railshmem {
 
-Issuer::Issuer(const Job& job, const Setup& setup, const Ports& ports, Peers& peers, Streams& streams,
-               const Conversation& conversation)
+Issuer::Issuer(const Job& job, const Setup& setup, const Ports& ports, Peers& peers, Streams& streams, Flusher& flusher,
+               Volleys& volleys, const Conversation& conversation)
     : job_(job),
       peers_(peers),
       streams_(streams),
+      flusher_(flusher),
+      volleys_(volleys),
       conversation_(conversation),
       payload_limit_(ports.payload_limit()),
       // Above 8 KiB, copying into and out of a message costs more than an operation of its own.
       largest_record_(std::min<std::size_t>(8 << 10, payload_limit_ - 32)),
-      batches_by_default_(setup.settings.batching == Batching::on ||
-                          (setup.settings.batching == Batching::automatic && !setup.provider.offloads_rma)),
-      batches_in_sessions_(setup.settings.batching != Batching::off),
-      may_repeat_writes_(setup.provider.may_repeat_writes) {}
+      may_repeat_writes_(setup.provider.may_repeat_writes),
+      offloads_rma_(setup.provider.offloads_rma),
+      gathers_posts_(setup.provider.gathers_posts) {}
 
 // For a blocking put, a copy is always cheaper than waiting for the target.
 bool Issuer::is_copied(std::size_t size, Wait wait) const {
@@ -37,8 +38,12 @@ void Issuer::check_reach(int pe, Location location) {
 }
 
 bool Issuer::has_room(Channel& channel, Hop hop, Streams::Need need) {
-    if (Streams::is_full(channel, hop, need)) return false;
-    if (streams_.has_share(hop, need)) return true;
+    if (!peers_.is_at_hand(hop)) return false;
+    const bool is_full = Streams::is_full(channel, hop, need);
+    if (!is_full && streams_.has_share(hop, need)) return true;
+    volleys_.close_all();
+    flusher_.flush_all();
+    if (is_full) return false;
     streams_.busy_channels().for_each([&](const Channel& other) {
         if (const Stream* stream = other.stream(hop); stream && stream->unfinished.last()->is_open())
             streams_.hurry(*stream->unfinished.last());
@@ -126,19 +131,50 @@ Operation* Issuer::extend(Channel& channel, int pe, Form form, const void* local
     return last;
 }
 
+void Issuer::leave_unattended(Operation& transfer, Wait wait) const {
+    if (offloads_rma_ && wait == Wait::no) transfer.unattended = std::max(transfer.unattended, transfer.unsent);
+}
+
+// If even the first shot of a volley cannot leave, the call is better off in a queue.
+template <class Fire>
+Volley::Shot Issuer::shoot(Channel& channel, int pe, Volley::Kind kind, Location place, std::size_t size,
+                           Ticket& ticket, const Fire& fire) {
+    if (size > Volley::largest) return Shot::unfit;
+    Volley* volley = Volleys::find(channel, pe, kind, place, size);
+    Shot shot = volley ? fire(*volley) : Shot::unfit;
+    if (shot == Shot::unfit && !conversation_.is_on() && (volley = volleys_.open(channel, pe, kind, place, size))) {
+        if (volley->reaches(place) && volley->takes(size) && fire(*volley) == Shot::fired)
+            shot = Shot::fired;
+        else
+            volleys_.close(*volley);
+    }
+    if (shot == Shot::fired) ticket = ticket_of(*volley);
+    return shot;
+}
+
 Ticket Issuer::start_put(Channel& channel, int pe, Location to, const void* source, std::size_t size, Wait wait) {
     const bool is_tiny = size <= sizeof Transfer::small_source;
     Operation* transfer = wait == Wait::no && !is_tiny ? extend(channel, pe, Form::write, source, to, size) : nullptr;
     if (!transfer) transfer = &start_transfer(channel, pe, Form::write, source, to, size, is_staged(size, wait));
+    leave_unattended(*transfer, wait);
     if (!is_tiny && !transfer->buffer) return {transfer, transfer->ticket};
     transfer->local = is_tiny ? transfer->small_source.data() : transfer->buffer->payload.data();
     std::memcpy(transfer->local, source, size);
     return {};
 }
 
+Volley::Shot Issuer::shoot_put(Channel& channel, int pe, Location to, const void* source, std::size_t size) {
+    if (size <= Volley::word && may_repeat_writes_) return Shot::unfit;
+    Ticket unneeded;
+    return shoot(channel, pe, volleys_.kind_of_put(size), to, size, unneeded,
+                 [&](Volley& volley) { return volley.put(to, source, size); });
+}
+
 Issuer::Result Issuer::put(Channel& channel, int pe, Location to, const void* source, std::size_t size, Wait wait) {
     if (!is_recorded(channel, size, wait)) {
-        if (!has_room(channel, Hop::to(pe), {1, is_staged(size, wait)})) return {};
+        const Shot shot = shoot_put(channel, pe, to, source, size);
+        if (shot == Shot::fired) return Ticket{};
+        if (shot == Shot::starved || !has_room(channel, Hop::to(pe), {1, is_staged(size, wait)})) return {};
         return start_put(channel, pe, to, source, size, wait);
     }
     const Spot spot = make_spot(channel, pe, to, BatchWriter::put_cost(size), size <= largest_record_, false);
@@ -152,9 +188,14 @@ Issuer::Result Issuer::get(Channel& channel, int pe, void* destination, Location
         const Spot spot = make_spot(channel, pe, from, BatchWriter::get_cost(size), wait == Wait::no, false);
         return spot.batch ? Result(spot.get(destination, from, size)) : std::nullopt;
     }
+    Ticket ticket;
+    const Shot shot = shoot(channel, pe, Volley::gets, from, size, ticket,
+                            [&](Volley& volley) { return volley.get(destination, from, size); });
+    if (shot != Shot::unfit) return shot == Shot::fired ? Result(ticket) : std::nullopt;
     Operation* transfer = extend(channel, pe, Form::read, destination, from, size);
     if (!transfer && !has_room(channel, Hop::to(pe), {})) return {};
     if (!transfer) transfer = &start_transfer(channel, pe, Form::read, destination, from, size);
+    leave_unattended(*transfer, wait);
     return Ticket{transfer, transfer->ticket};
 }
 
@@ -164,6 +205,10 @@ Issuer::Result Issuer::atomic(Channel& channel, int pe, Location target, const A
         const Spot spot = make_spot(channel, pe, target, BatchWriter::atomic_cost(result), !result, is_signal);
         return spot.batch ? Result(spot.atomic(target, atomic, result)) : std::nullopt;
     }
+    Ticket ticket;
+    const Shot shot = shoot(channel, pe, result ? Volley::fetches : Volley::updates, target, atomic.size, ticket,
+                            [&](Volley& volley) { return volley.atomic(target, atomic, result); });
+    if (shot != Shot::unfit) return shot == Shot::fired ? Result(ticket) : std::nullopt;
     if (!has_room(channel, Hop::to(pe), {})) return {};
     Operation& transfer = start_atomic(channel, pe, target, atomic, result);
     return Ticket{&transfer, transfer.ticket};

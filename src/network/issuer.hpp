@@ -5,7 +5,7 @@
 
 #include "network/conversation.hpp"
 #include "network/link/setup.hpp"
-#include "network/stream/streams.hpp"
+#include "network/stream/volleys.hpp"
 
 namespace railshmem {
 
@@ -17,7 +17,7 @@ struct Ticket {
     Operation* operation = nullptr;
     std::uint64_t number = 0;
 
-    [[nodiscard]] bool is_done() const { return !operation || operation->ticket != number; }
+    [[nodiscard]] bool is_done() const { return !operation || operation->ticket != number || operation->has_let_go(); }
 };
 
 class Issuer {
@@ -25,29 +25,61 @@ public:
     // Nothing if there was no room. The call is then to be made again, after some deliveries.
     using Result = std::optional<Ticket>;
 
-    Issuer(const Job& job, const Setup& setup, const Ports& ports, Peers& peers, Streams& streams,
-           const Conversation& conversation);
+    Issuer(const Job& job, const Setup& setup, const Ports& ports, Peers& peers, Streams& streams, Flusher& flusher,
+           Volleys& volleys, const Conversation& conversation);
 
-    // These add a record to an open batch if that is all there is to do, and otherwise return false or no ticket.
+    static Ticket ticket_of(const Volley& volley) {
+        auto* transfer = static_cast<Operation*>(volley.transfer);
+        return {transfer, transfer->ticket};
+    }
+    // The open volley that strided blocks should go through, or null.
+    [[nodiscard]] Volley* volley_for(const Channel& channel, int pe, Volley::Kind kind, Location place,
+                                     std::size_t size) const {
+        return gathers_posts_ && !batches(channel) ? Volleys::find(channel, pe, kind, place, size) : nullptr;
+    }
+
+    // These add a record to an open batch, or a shot to a volley, if that is all there is to do. Otherwise they return
+    // false or no ticket.
     [[gnu::always_inline]] bool append_put(Channel& channel, int pe, Location to, const void* source,
                                            std::size_t size) const {
-        if (size > largest_record_ || !batches(channel) || (size <= 8 && conversation_.is_on())) return false;
+        if (!batches(channel)) {
+            Volley* volley = Volleys::find(channel, pe, volleys_.kind_of_put(size), to, size);
+            return volley && volley->put(to, source, size) == Shot::fired;
+        }
+        return append_record(channel, pe, to, source, size);
+    }
+    // The same for a channel that batches.
+    [[gnu::always_inline]] bool append_record(Channel& channel, int pe, Location to, const void* source,
+                                              std::size_t size) const {
+        if (size > largest_record_ || (size <= 8 && conversation_.is_on())) return false;
         const Spot spot = find_spot(channel, pe, to, BatchWriter::put_cost(size), true);
         if (spot.batch) spot.put(to, source, size);
         return spot.batch;
     }
     [[gnu::always_inline]] Ticket append_get(Channel& channel, int pe, void* destination, Location from,
                                              std::size_t size, Wait wait) const {
-        if (size > largest_record_ || !batches(channel)) return {};
+        if (!batches(channel)) {
+            Volley* volley = Volleys::find(channel, pe, Volley::gets, from, size);
+            return volley && volley->get(destination, from, size) == Shot::fired ? ticket_of(*volley) : Ticket{};
+        }
+        if (size > largest_record_) return {};
         const Spot spot = find_spot(channel, pe, from, BatchWriter::get_cost(size), wait == Wait::no);
         return spot.batch ? spot.get(destination, from, size) : Ticket{};
     }
     [[gnu::always_inline]] bool append_update(Channel& channel, int pe, Location target, const Atomic& update) const {
-        if (job_.card.native_atomics || conversation_.is_on()) return false;
+        if (job_.card.native_atomics) return append_native(channel, pe, target, update, nullptr);
+        if (conversation_.is_on()) return false;
         const Spot spot = find_spot(channel, pe, target, BatchWriter::atomic_cost(false), true);
         if (spot.batch) spot.atomic(target, update, nullptr);
         return spot.batch;
     }
+    static bool append_native(Channel& channel, int pe, Location target, const Atomic& atomic, void* result) {
+        Volley* volley = Volleys::find(channel, pe, result ? Volley::fetches : Volley::updates, target, atomic.size);
+        return volley && volley->atomic(target, atomic, result) == Shot::fired;
+    }
+
+    // For a channel that does not batch. It may open a volley.
+    Volley::Shot shoot_put(Channel& channel, int pe, Location to, const void* source, std::size_t size);
 
     Result put(Channel& channel, int pe, Location to, const void* source, std::size_t size, Wait wait);
     Result get(Channel& channel, int pe, void* destination, Location from, std::size_t size, Wait wait);
@@ -60,6 +92,12 @@ public:
     bool take_filled() { return std::exchange(has_filled_, false); }
 
 private:
+    using Shot = Volley::Shot;
+
+    template <class Fire>
+    Shot shoot(Channel& channel, int pe, Volley::Kind kind, Location place, std::size_t size, Ticket& ticket,
+               const Fire& fire);
+
     // Where the records of one call go.
     struct Spot {
         [[gnu::always_inline]] void put(Location to, const void* source, std::size_t size) const {
@@ -87,9 +125,7 @@ private:
     static bool is_in_session(const Channel& channel) {
         return channel.in_batch_session.load(std::memory_order_relaxed);
     }
-    [[nodiscard]] bool batches(const Channel& channel) const {
-        return batches_by_default_ || (is_in_session(channel) && batches_in_sessions_);
-    }
+    static bool batches(const Channel& channel) { return channel.batches.load(std::memory_order_relaxed); }
 
     [[gnu::always_inline]] Spot find_spot(Channel& channel, int pe, Location location, BatchWriter::Cost cost,
                                           bool may_relay) const {
@@ -121,6 +157,7 @@ private:
                               bool is_staged = false);
     Operation& start_atomic(Channel& channel, int pe, Location target, const Atomic& atomic, void* result);
     Ticket start_put(Channel& channel, int pe, Location to, const void* source, std::size_t size, Wait wait);
+    void leave_unattended(Operation& transfer, Wait wait) const;
     static Operation* extend(Channel& channel, int pe, Form form, const void* local, Location remote, std::size_t size);
     bool has_room(Channel& channel, Hop hop, Streams::Need need);
     void check_reach(int pe, Location location);
@@ -131,12 +168,14 @@ private:
     const Job& job_;
     Peers& peers_;
     Streams& streams_;
+    Flusher& flusher_;
+    Volleys& volleys_;
     const Conversation& conversation_;
     std::size_t payload_limit_;
     std::size_t largest_record_;
-    bool batches_by_default_;
-    bool batches_in_sessions_;
     bool may_repeat_writes_;
+    bool offloads_rma_;
+    bool gathers_posts_;
     bool has_filled_ = false;
 };
 

@@ -16,14 +16,15 @@ Network::Network(Job job, Setup setup, std::function<void()> check_host)
     Card& card = job_.card;
     card.native_atomics = batching == Batching::off || (batching == Batching::automatic && actor == AtomicActor::nic);
     job_.failover = setup_.settings.failover_seconds;
+    if (crew_.main_worker().ports()[0].rail().limits().pins_memory)
+        card.regions = Regions(setup_.segments[heap_segment].size);
     for (std::size_t index = 0; index < card.rails.size(); ++index) {
         Rail& rail = crew_.main_worker().ports()[index].rail();
         if (!rail.limits().can_reopen) job_.failover = 0;
         card.native_atomics = card.native_atomics && rail.has_all_atomics();
         card.rails[index].endpoint = rail.endpoint_name();
-        for (std::size_t segment = 0; segment < registered_segments; ++segment)
-            card.rails[index].keys[segment] =
-                rail.expose({setup_.segments[segment].base, setup_.segments[segment].size});
+        for (const Extent region : card.regions.of(setup_.segments))
+            card.rails[index].keys.push_back(rail.expose({region.base, region.size}));
     }
     job_.has_one_actor = card.native_atomics && actor != AtomicActor::cpu;
 }
@@ -31,8 +32,6 @@ Network::Network(Job job, Setup setup, std::function<void()> check_host)
 void Network::start(Islands islands, Neighbourhood neighbourhood) {
     job_.islands = std::move(islands);
     neighbourhood_ = std::move(neighbourhood);
-    for (int pe = 0; pe < job_.pes && setup_.provider.needs_initiator_address; ++pe)
-        crew_.main_worker().peers().link_all_rails(pe);
 }
 
 void Network::send_probe(int pe, RailPair rails) {
@@ -125,13 +124,58 @@ void Network::put(Channel& channel, int pe, Location to, const void* source, std
     put_slowly(channel, pe, to, source, size, wait);
 }
 
-void Network::put_word(Channel& channel, int pe, Location to, std::uint64_t word) {
+[[gnu::noinline]] void Network::put_word_slowly(std::uint64_t word, int pe, Channel& channel, Location to) {
+    put_slowly(channel, pe, to, &word, sizeof word, Wait::yes);
+}
+
+void Network::record_word(std::uint64_t word, int pe, Channel& channel, Location to) {
     Worker& worker = crew_.of(channel);
     worker.mutex().lock();
-    if (worker.issuer().append_put(channel, pe, to, &word, sizeof word)) [[likely]]
+    if (worker.issuer().append_record(channel, pe, to, &word, sizeof word)) [[likely]]
         return worker.mutex().unlock();
-    const std::uint64_t copy = word;  // so that the quick way can keep it in a register
-    put_slowly(channel, pe, to, &copy, sizeof copy, Wait::yes);
+    put_word_slowly(word, pe, channel, to);
+}
+
+// On a fast NIC these instructions are the message rate, so all that is unusual happens in other functions.
+void Network::shoot_word(std::uint64_t word, int pe, Channel& channel, Location to) {
+    SpinLock& mutex = crew_.of(channel).mutex();
+    if (!mutex.try_lock()) [[unlikely]]
+        return shoot_word_contended(word, pe, channel, to);
+    Volley* volley = Volleys::find(channel, pe, Volley::words, to);
+    Flight* flight = volley ? volley->load(to) : nullptr;
+    if (!flight) [[unlikely]]
+        return shoot_word_locked(word, pe, channel, to);
+    flight->words.operand = word;
+    if (Rail::fire_word(volley->aim, &flight->words.operand, &flight->context, to.bits + volley->to_address) == 0)
+        [[likely]]
+        return mutex.unlock();
+    shoot_word_again(*flight);
+}
+
+[[gnu::noinline]] void Network::shoot_word_contended(std::uint64_t word, int pe, Channel& channel, Location to) {
+    crew_.of(channel).mutex().lock();
+    shoot_word_locked(word, pe, channel, to);
+}
+
+[[gnu::noinline]] void Network::shoot_word_locked(std::uint64_t word, int pe, Channel& channel, Location to) {
+    Worker& worker = crew_.of(channel);
+    if (worker.issuer().append_put(channel, pe, to, &word, sizeof word)) return worker.mutex().unlock();
+    const bool was_idle = channel.volleys.empty();
+    if (worker.issuer().shoot_put(channel, pe, to, &word, sizeof word) != Volley::Shot::fired)
+        return put_word_slowly(word, pe, channel, to);
+    if (was_idle) {
+        crew_.note_user(channel);
+        worker.attendance().worked(true);
+    }
+    worker.mutex().unlock();
+}
+
+[[gnu::noinline]] void Network::shoot_word_again(Flight& flight) {
+    Volley& volley = *static_cast<Volley*>(flight.owner);
+    const std::uint64_t word = flight.words.operand;
+    const Location to = flight.remote;
+    volley.unload(flight);
+    put_word_slowly(word, volley.link->peer->pe, *volley.channel, to);
 }
 
 void Network::get(Channel& channel, int pe, void* destination, Location from, std::size_t size, Wait wait) {
@@ -155,7 +199,10 @@ void Network::update(Channel& channel, int pe, Location target, AtomicOp op, std
 
 void Network::atomic(Channel& channel, int pe, Location target, const Atomic& atomic, void* result, Wait wait,
                      bool is_signal) {
-    crew_.of(channel).mutex().lock();
+    SpinLock& mutex = crew_.of(channel).mutex();
+    mutex.lock();
+    if (wait == Wait::no && job_.card.native_atomics && Issuer::append_native(channel, pe, target, atomic, result))
+        return mutex.unlock();
     carry_out(channel, pe, wait, !result,
               [&](Issuer& issuer) { return issuer.atomic(channel, pe, target, atomic, result, is_signal); });
 }
@@ -167,40 +214,47 @@ void Network::put_signal(Channel& channel, int pe, Location to, const void* sour
               [&](Issuer& issuer) { return issuer.put_signal(channel, pe, to, source, size, signal, update, wait); });
 }
 
-void Network::put_blocks(Channel& channel, int pe, Location to, const std::byte* source, const Blocks& blocks) {
+void Network::put_blocks(Channel& channel, int pe, Location to, const std::byte* source, Blocks blocks) {
     Worker& worker = crew_.of(channel);
     Lock lock(worker.mutex());
     std::uint64_t first_reader = 0;
-    for (std::size_t left = blocks.count; left > 0; --left) {
-        if (!worker.issuer().append_put(channel, pe, to, source, blocks.size)) [[unlikely]] {
-            const Ticket ticket = issue(channel, lock, pe, [=, &channel, size = blocks.size](Issuer& issuer) {
-                return issuer.put(channel, pe, to, source, size, Wait::yes);
-            });
-            if (first_reader == 0) first_reader = ticket.number;
-            if (left < blocks.count) worker.issued();
+    const std::size_t count = blocks.count;
+    for (auto* local = const_cast<std::byte*>(source); blocks.count > 0; blocks.step(local, to)) {
+        if (Volley* volley = worker.issuer().volley_for(channel, pe, worker.volleys().kind_of_put(blocks.size), to,
+                                                        blocks.size)) [[unlikely]] {
+            volley->gather(local, to, blocks);
+            if (blocks.count == 0) break;
         }
-        source += blocks.local_stride;
-        to = to + static_cast<std::size_t>(blocks.remote_stride);
+        if (worker.issuer().append_put(channel, pe, to, local, blocks.size)) [[likely]]
+            continue;
+        const Ticket ticket = issue(channel, lock, pe, [=, &channel, size = blocks.size](Issuer& issuer) {
+            return issuer.put(channel, pe, to, local, size, Wait::yes);
+        });
+        if (first_reader == 0) first_reader = ticket.number;
+        if (blocks.count < count) worker.issued();
     }
     crew_.note_user(channel);
     first_reader == 0 ? worker.issued() : await(channel, lock, pe, first_reader);
 }
 
-void Network::get_blocks(Channel& channel, int pe, std::byte* destination, Location from, const Blocks& blocks) {
+void Network::get_blocks(Channel& channel, int pe, std::byte* destination, Location from, Blocks blocks) {
     Worker& worker = crew_.of(channel);
     Lock lock(worker.mutex());
-    std::uint64_t first = 0;
-    for (std::size_t left = blocks.count; left > 0; --left) {
+    std::uint64_t first = UINT64_MAX;
+    for (const std::size_t count = blocks.count; blocks.count > 0; blocks.step(destination, from)) {
+        if (Volley* volley = worker.issuer().volley_for(channel, pe, Volley::gets, from, blocks.size)) [[unlikely]] {
+            first = std::min(first, Issuer::ticket_of(*volley).number);
+            volley->gather(destination, from, blocks);
+            if (blocks.count == 0) break;
+        }
         Ticket ticket = worker.issuer().append_get(channel, pe, destination, from, blocks.size, Wait::yes);
         if (!ticket.operation) [[unlikely]] {
             ticket = issue(channel, lock, pe, [=, &channel, size = blocks.size](Issuer& issuer) {
                 return issuer.get(channel, pe, destination, from, size, Wait::yes);
             });
-            if (left < blocks.count) worker.issued();
+            if (blocks.count < count) worker.issued();
         }
-        if (first == 0) first = ticket.number;
-        destination += blocks.local_stride;
-        from = from + static_cast<std::size_t>(blocks.remote_stride);
+        first = std::min(first, ticket.number);
     }
     await(channel, lock, pe, first);
 }
@@ -208,7 +262,7 @@ void Network::get_blocks(Channel& channel, int pe, std::byte* destination, Locat
 // Waits for the operations that exist now and whose ticket is at least `from`.
 void Network::await(Channel& channel, Lock& lock, int pe, std::uint64_t from) {
     Worker& worker = crew_.of(channel);
-    worker.flush(channel);
+    worker.prepare_finish(channel);
     const auto oldest = [&, to = worker.streams().last_ticket()] {
         return worker.streams().oldest(channel, pe, from, to);
     };
@@ -272,6 +326,7 @@ std::vector<Network::RailTotals> Network::totals() {
     for (std::size_t number = 0; number < crew_.size(); ++number) {
         Worker& worker = crew_[number];
         const Lock lock(worker.mutex());
+        worker.volleys().close_all();
         for (std::size_t rail = 0; rail < totals.size(); ++rail) {
             Port& port = worker.ports()[rail];
             RailTotals& sum = totals[rail];
@@ -294,8 +349,9 @@ std::vector<Network::RailTotals> Network::totals() {
     return totals;
 }
 
-Network::Counts Network::counts(const Channel& channel) {
+Network::Counts Network::counts(Channel& channel) {
     const Lock lock(crew_.of(channel).mutex());
+    crew_.of(channel).volleys().close(channel);
     Counts counts{channel.completed, channel.completed};
     channel.unfinished.for_each([&](const Operation& operation) {
         for (const Direction direction : {outward, inward}) counts.issued[direction] += operation.calls[direction];

@@ -8,14 +8,6 @@ namespace railshmem {
 
 class Network {
 public:
-    // Blocks of `size` bytes, whose starts lie the given numbers of bytes apart.
-    struct Blocks {
-        std::size_t size;
-        std::size_t count = 1;
-        std::ptrdiff_t local_stride = 0;
-        std::ptrdiff_t remote_stride = 0;
-    };
-
     // Start-up.
 
     // Opens the rails, and completes the job's card, which lists them. Throws Error. For `check_host` see Failures.
@@ -44,10 +36,13 @@ public:
     void close_channel(Channel* channel);
 
     void put(Channel& channel, int pe, Location to, const void* source, std::size_t size, Wait wait);
-    void put_word(Channel& channel, int pe, Location to, std::uint64_t word);
+    [[gnu::always_inline]] void put_word(Channel& channel, int pe, Location to, std::uint64_t word) {
+        channel.batches.load(std::memory_order_relaxed) ? record_word(word, pe, channel, to)
+                                                        : shoot_word(word, pe, channel, to);
+    }
     void get(Channel& channel, int pe, void* destination, Location from, std::size_t size, Wait wait);
-    void put_blocks(Channel& channel, int pe, Location to, const std::byte* source, const Blocks& blocks);
-    void get_blocks(Channel& channel, int pe, std::byte* destination, Location from, const Blocks& blocks);
+    void put_blocks(Channel& channel, int pe, Location to, const std::byte* source, Blocks blocks);
+    void get_blocks(Channel& channel, int pe, std::byte* destination, Location from, Blocks blocks);
     void update(Channel& channel, int pe, Location target, AtomicOp op, std::uint8_t size, std::uint64_t operand);
     // Fetches the old value unless `result` is null. Someone is taken to be waiting for a signal.
     void atomic(Channel& channel, int pe, Location target, const Atomic& atomic, void* result, Wait wait,
@@ -95,7 +90,7 @@ public:
         std::array<std::uint64_t, 2> issued;
         std::array<std::uint64_t, 2> completed;
     };
-    Counts counts(const Channel& channel);
+    Counts counts(Channel& channel);
     // The batched operations of other PEs on this one.
     [[nodiscard]] std::uint64_t applied() const;
 
@@ -106,6 +101,13 @@ private:
     void carry_out(Channel& channel, int pe, Wait wait, bool is_flag, const Attempt& attempt);
     void listen(Channel& channel, Worker::Lock& lock);
     void put_slowly(Channel& channel, int pe, Location to, const void* source, std::size_t size, Wait wait);
+    // The word and the PE stay in the registers in which the C routines get them.
+    void record_word(std::uint64_t word, int pe, Channel& channel, Location to);
+    void shoot_word(std::uint64_t word, int pe, Channel& channel, Location to);
+    void shoot_word_contended(std::uint64_t word, int pe, Channel& channel, Location to);
+    void shoot_word_locked(std::uint64_t word, int pe, Channel& channel, Location to);
+    void shoot_word_again(Flight& flight);
+    void put_word_slowly(std::uint64_t word, int pe, Channel& channel, Location to);
     void await(Channel& channel, Worker::Lock& lock, int pe, std::uint64_t from);
     Worker::Lock prepare_wait(bool is_for_program);
 

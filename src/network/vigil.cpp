@@ -21,11 +21,10 @@ void Vigil::pause() {
     lock_.lock();
     if (nap == 0) return;
 
-    // Native puts and gets from others bring no completion, but they do wake the descriptors.
     const auto watched = worker_.ports().descriptors();
     std::array<pollfd, max_rails> descriptors;
     std::copy(watched.begin(), watched.end(), descriptors.begin());
-    if (watched.empty()) nap = std::min(nap, 1e-4);
+    if (!worker_.ports().descriptors_suffice()) nap = std::min(nap, 1e-4);
     if (worker_.needs_timer()) nap = std::min(nap, Worker::tick);
     if (!worker_.ports().may_sleep()) return;
     lock_.unlock();

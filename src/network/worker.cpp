@@ -8,26 +8,29 @@ Worker::Worker(unsigned number, const Job& job, const Setup& setup, const Neighb
                const Failures& failures, const Alarm& alarm)
     : number_(number),
       failures_(failures),
-      has_descriptors_(setup.provider.wakeup != Wakeup::none),
       ports_(setup.nics, setup.provider, setup.settings.queue_depth, failures),
-      peers_(job, number > 0,
+      peers_(job, number > 0 || setup.provider.needs_initiator_address,
              [this](std::size_t rail, const std::string& endpoint) { return ports_[rail].rail().insert(endpoint); }),
       buffers_(setup.capacities.buffers),
       streams_(job.islands, setup.capacities.operations, buffers_),
-      issuer_(job, setup, ports_, peers_, streams_, conversation_),
+      balancer_(setup.settings.policy, setup.local_rank, setup.seed),
       // No batch comes to a spare worker.
       messenger_(job, number, ports_, peers_, neighbourhood, buffers_, number == 0 ? setup.capacities.replies : 1),
+      flusher_(ports_, setup.provider.proof == Proof::read),
+      volleys_(job, setup, ports_, peers_, balancer_, streams_, flusher_),
+      issuer_(job, setup, ports_, peers_, streams_, flusher_, volleys_, conversation_),
       engine_(ports_, setup.settings.stripe_size, setup.capacities.bounces),
-      dispatcher_(setup, peers_, streams_, messenger_, engine_),
+      dispatcher_(job, setup, peers_, balancer_, streams_, messenger_, engine_, flusher_, volleys_),
       watchdog_(job, failures, setup.settings.timeout_seconds, peers_, streams_, messenger_.sender()),
-      medic_(job, setup, neighbourhood, failures, ports_, peers_, messenger_, engine_, streams_),
+      medic_(job, setup, neighbourhood, failures, ports_, peers_, messenger_, engine_, streams_, flusher_, volleys_),
       attendance_(alarm) {
     ports_.register_local(buffers_.bytes());
     ports_.register_local(streams_.memory_to_register());
 }
 
 bool Worker::needs_timer() const {
-    if (messenger_.has_unsent() || streams_.has_refused() || medic_.needs_timer() || (!has_descriptors_ && !is_idle()))
+    if (volleys_.has_any() || messenger_.has_unsent() || streams_.has_refused() || medic_.needs_timer() ||
+        flusher_.has_work() || ports_.has_parked() || (ports_.descriptors().empty() && !is_idle()))
         return true;
     for (const Channel* channel = streams_.busy_channels().first(); channel; channel = channel->in_busy.next)
         if (channel->aggregator.open_count() > 0) return true;
@@ -47,6 +50,14 @@ std::uint64_t Worker::calls() const {
         channel.aggregator.open_batches().for_each([&](const Batch& batch) { calls += batch.call_count(); });
     });
     return calls;
+}
+
+void Worker::prepare_finish(Channel& channel) {
+    flush(channel);
+    volleys_.close(channel);
+    channel.awaited = streams_.last_ticket();
+    flusher_.flush_all();
+    dispatcher_.run();
 }
 
 void Worker::flush(Channel& channel) {
@@ -78,6 +89,8 @@ bool Worker::poll(Urgency least_answered) {
         messenger_.answer(Urgency::now);
         medic_.advance(time_);
     }
+    volleys_.collect();
+    flusher_.retry();
     if (time_ >= next_tick()) on_tick();
     // Only a few, so that a poll costs the same however many peers are not answering.
     streams_.retry(4);
@@ -95,6 +108,8 @@ bool Worker::poll_in_passing() {
 
 void Worker::on_tick() {
     ticked_ = time_;
+    volleys_.close_idle();
+    flusher_.flush_all();
     watchdog_.look(time_);
     // First, or probes could take the last room in a queue every time.
     messenger_.sender().resend(time_);
@@ -113,24 +128,35 @@ void Worker::on_tick() {
     ports_.suspect_all();
 }
 
-void Worker::completed(const Flight& flight) {
+void Worker::completed_in_full(const Flight& flight) {
+    if (flight.cargo == Flight::Cargo::flush)
+        return flusher_.completed(flight, [&](Transfer& write) { streams_.confirmed(static_cast<Operation&>(write)); });
     if (flight.cargo != Flight::Cargo::transfer) return messenger_.sent(flight);
     engine_.complete(flight, time_);
     if (flight.is_repeat) medic_.repeated(flight);
-    streams_.delivered(static_cast<Operation&>(*static_cast<Transfer*>(flight.owner)));
+    auto& transfer = static_cast<Operation&>(*static_cast<Transfer*>(flight.owner));
+    const bool is_unproven = transfer.form == Form::write && flusher_.is_needed() &&
+                             flusher_.keeps(*flight.link, {&transfer, flight.stamp, flight.generation});
+    if (is_unproven && flight.is_repeat) transfer.stream->ordering.scatter();
+    is_unproven ? streams_.acknowledged(transfer) : streams_.delivered(transfer);
 }
 
-void Worker::received(std::uint8_t rail, const MessageBuffer& message, std::size_t size) {
+bool Worker::received(std::uint8_t rail, const MessageBuffer& message, std::size_t size) {
+    if (!messenger_.can_answer(message.header, size)) [[unlikely]]
+        return false;
     has_bulk_ |= !Load{size}.is_small();
     Link* link = messenger_.receive(rail, message, size, time_);
     if (link && message.header.kind == MessageKind::notice) [[unlikely]]
         medic_.hear(*link, {message.payload.data(), size - sizeof message.header}, time_);
     while (Batch* batch = messenger_.sender().take_applied()) streams_.delivered(static_cast<Operation&>(*batch));
+    return true;
 }
 
-void Worker::failed(const Flight& flight, const std::string& reason) {
+void Worker::failed(Flight& flight, const std::string& reason) {
     using Cargo = Flight::Cargo;
     watchdog_.note_failure(*flight.link, reason);
+    volleys_.close_all();
+    if (flight.cargo == Cargo::shot) volleys_.failed(flight);
     if (failures_.are_survived()) return medic_.failed(flight, reason, time_);
     const bool is_start_up_probe = flight.cargo == Cargo::greeting && number_ == 0 && flight.link->peer->worker == 0;
     if (!failures_.are_expected() && !is_start_up_probe) {
@@ -140,8 +166,10 @@ void Worker::failed(const Flight& flight, const std::string& reason) {
             current_routine = static_cast<Operation*>(static_cast<Batch*>(flight.owner))->routine;
         failures_.report(*flight.link, reason);
     }
-    if (flight.cargo != Cargo::transfer) return messenger_.sent(flight);
-    engine_.strand(flight);
+    if (flight.cargo == Cargo::transfer)
+        engine_.strand(flight);
+    else if (flight.cargo != Cargo::flush)
+        messenger_.sent(flight);
 }
 
 }  // namespace railshmem

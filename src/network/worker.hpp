@@ -31,6 +31,7 @@ public:
     SpinLock& mutex() { return lock_; }
     Issuer& issuer() { return issuer_; }
     Streams& streams() { return streams_; }
+    Volleys& volleys() { return volleys_; }
     Dispatcher& dispatcher() { return dispatcher_; }
     Messenger& messenger() { return messenger_; }
     Peers& peers() { return peers_; }
@@ -45,6 +46,8 @@ public:
     // The program's calls that have gone into batches so far.
     [[nodiscard]] std::uint64_t calls() const;
 
+    // For a wait until the channel's present operations have finished.
+    void prepare_finish(Channel& channel);
     // Sends the channel's open batches.
     void flush(Channel& channel);
     // Sends those that this thread opened, on any channel. `is_paced`: only as often as a signal may leave at once.
@@ -63,22 +66,27 @@ public:
 private:
     friend Ports;
     void news() { time_ = now(); }
-    void completed(const Flight& flight);
-    void received(std::uint8_t rail, const MessageBuffer& message, std::size_t size);
-    void failed(const Flight& flight, const std::string& reason);
+    void completed(const Flight& flight) {
+        flight.cargo == Flight::Cargo::shot ? volleys_.completed(flight) : completed_in_full(flight);
+    }
+    void completed_in_full(const Flight& flight);
+    bool received(std::uint8_t rail, const MessageBuffer& message, std::size_t size);
+    void failed(Flight& flight, const std::string& reason);
     void on_tick();
 
     SpinLock lock_;
     const unsigned number_;
     const Failures& failures_;
-    const bool has_descriptors_;
     Ports ports_;
     Peers peers_;
     Pool<MessageBuffer> buffers_;
     Streams streams_;
+    Balancer balancer_;
+    Messenger messenger_;
+    Flusher flusher_;
+    Volleys volleys_;
     Conversation conversation_;
     Issuer issuer_;
-    Messenger messenger_;
     NativeEngine engine_;
     Dispatcher dispatcher_;
     Watchdog watchdog_;

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <map>
 
 #include "base/error.hpp"
 #include "memory/executable.hpp"
@@ -24,13 +25,8 @@ struct Offer {
     std::uint64_t executable = 0;
     std::array<File, segment_count> files;
     cpu_set_t cores{};
+    PinLimits limits;
 };
-
-std::uint64_t inode_of(int file) {
-    struct stat status{};
-    fstat(file, &status);
-    return status.st_ino;
-}
 
 Mapping map_file(int pe, const Offer& offer, std::size_t segment) {
     const Offer::File& offered = offer.files[segment];
@@ -53,6 +49,8 @@ Neighbours::Neighbours(Launcher& launcher, const SymmetricMemory& memory, bool w
     for (std::size_t segment = 0; segment < segment_count; ++segment)
         bases_[segment][launcher.pe()] = memory.segments()[segment].base;
     const std::vector<int>& local_pes = launcher.local_pes();
+    std::vector limits{PinLimits::of_this_process()};
+    pin_budget_ = PinBudget(limits);
     if (local_pes.size() == 1) return;
 
     std::string obstacle;
@@ -64,27 +62,33 @@ Neighbours::Neighbours(Launcher& launcher, const SymmetricMemory& memory, bool w
         }
     };
 
-    Offer mine{getpid(), Executable::instance().identity, {}, {}};
-    std::array files{memory.heap_file(), -1, memory.scratch_file()};
-    attempt([&] { files[data_segment] = share_static_data().get(); });
+    Offer mine{getpid(), Executable::instance().identity, {}, {}, limits.front()};
+    const std::array files{memory.heap_file(), static_data_file(), memory.scratch_file()};
     for (std::size_t segment = 0; segment < segment_count; ++segment)
         mine.files[segment] = {files[segment], inode_of(files[segment]), memory.segments()[segment].size};
     sched_getaffinity(0, sizeof mine.cores, &mine.cores);
     launcher.publish(Launcher::Scope::host, "offer", mine);
     launcher.exchange(Launcher::Scope::host);
 
-    cpu_set_t cores = mine.cores;
+    std::map<int, Offer> offers;
     for (const int pe : local_pes) {
-        if (pe == launcher.pe()) continue;
-        const auto offer = launcher.read<Offer>(pe, "offer");
+        const Offer& offer = pe == launcher.pe() ? mine : offers[pe] = launcher.read<Offer>(pe, "offer");
+        are_variables_far_ |= offer.files[data_segment].number < 0;
+    }
+    cpu_set_t cores = mine.cores;
+    for (const auto& entry : offers) {
+        const int pe = entry.first;
+        const Offer& offer = entry.second;
+        limits.push_back(offer.limits);
         smallest_heap_ = std::min<std::size_t>(smallest_heap_, offer.files[heap_segment].size);
         CPU_OR(&cores, &cores, &offer.cores);
         attempt([&] {
             for (std::size_t segment = 0; segment < segment_count; ++segment)
-                if (segment != data_segment || offer.executable == mine.executable)
+                if (segment != data_segment || (offer.executable == mine.executable && !are_variables_far_))
                     bases_[segment][pe] = mappings_.emplace_back(map_file(pe, offer, segment)).extent().base;
         });
     }
+    pin_budget_ = PinBudget(limits);
     cores_ = static_cast<std::size_t>(CPU_COUNT(&cores));
     launcher.publish(Launcher::Scope::host, "mapped", wanted && obstacle.empty());
     launcher.exchange(Launcher::Scope::host);

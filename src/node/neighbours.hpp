@@ -6,6 +6,7 @@
 
 #include "base/containers.hpp"
 #include "launch/launcher.hpp"
+#include "memory/pinning.hpp"
 #include "memory/symmetric_memory.hpp"
 
 namespace railshmem {
@@ -18,6 +19,10 @@ public:
     // Whether the PEs of this host reach each other by loads and stores.
     [[nodiscard]] bool are_mapped() const { return mapped_; }
 
+    // Whether they do so for the heap only, because some PE could not move its static variables.
+    [[nodiscard]] bool are_variables_far() const { return mapped_ && are_variables_far_; }
+
+    [[nodiscard]] const PinBudget& pin_budget() const { return pin_budget_; }
     [[nodiscard]] std::size_t smallest_heap() const { return smallest_heap_; }
 
     // The cores that the PEs of this host may run on, all together.
@@ -30,6 +35,8 @@ private:
     std::array<ZeroedArray<std::byte*>, segment_count> bases_;
     std::vector<Mapping> mappings_;
     bool mapped_ = true;
+    bool are_variables_far_ = false;
+    PinBudget pin_budget_;
     std::size_t smallest_heap_;
     std::size_t cores_ = 1;
 };

@@ -1,7 +1,8 @@
-// The cards of all PEs, as the launcher keeps them.
+// The cards of other PEs. The launcher may have to ask another host for one, so it is sent for and not waited for.
 #pragma once
 
-#include <atomic>
+#include <mutex>
+#include <unordered_map>
 
 #include "launch/launcher.hpp"
 #include "network/link/card.hpp"
@@ -14,18 +15,28 @@ public:
 
     void publish_card(const Card& card) { launcher_.publish(Launcher::Scope::job, "card", card); }
     // Collective over the job.
-    void exchange_bad_rails(RailSet bad) {
-        launcher_.publish(Launcher::Scope::job, "bad", bad);
-        launcher_.exchange(Launcher::Scope::job);
-        probed_ = true;
-    }
+    void exchange_bad_rails(RailSet bad);
+    // It waits, and keeps nothing.
+    [[nodiscard]] RailSet read_bad_rails(int pe) const { return launcher_.read<RailSet>(pe, "bad"); }
 
-    [[nodiscard]] Card card(int pe) const override { return launcher_.read<Card>(pe, "card"); }
-    [[nodiscard]] RailSet bad_rails(int pe) const override { return probed_ ? launcher_.read<RailSet>(pe, "bad") : 0; }
+    [[nodiscard]] bool is_at_hand(int pe) const override;
+    [[nodiscard]] Card card(int pe) const override;
+    [[nodiscard]] RailSet bad_rails(int pe) const override;
 
 private:
+    using Order = std::shared_future<std::string>;
+    struct Orders {
+        Order card;
+        Order bad_rails;  // none before the rails are probed
+    };
+
+    Orders orders_for(int pe) const;
+
     Launcher& launcher_;
-    std::atomic<bool> probed_ = false;
+    mutable std::mutex mutex_;
+    mutable std::unordered_map<int, Orders> orders_;
+    bool probed_ = false;
+    RailSet own_bad_rails_ = 0;
 };
 
 }  // namespace railshmem

@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "config.h"
+#include "memory/shared_data.hpp"
 
 namespace railshmem {
 namespace {
@@ -18,6 +19,18 @@ bool has_started = false;
 bool owes_no_finalize = false;
 bool is_forked_child = false;
 int exit_status = 0;
+
+// The static variables can be moved only before threads start, so before the launcher can be asked whether it is
+// worth it. A PE with no neighbours does better to keep its private pages.
+[[gnu::constructor(101)]] void prepare_static_data() try {
+    const char* local_size = std::getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
+    if (!local_size) local_size = std::getenv("SLURM_STEP_TASKS_PER_NODE");  // such as "1(x8)"
+    const bool is_alone = local_size && std::strtol(local_size, nullptr, 10) == 1 && !std::strchr(local_size, ',');
+    if (std::getenv("PMIX_NAMESPACE") && !is_alone && !Settings::read(environ).disable_shared_memory)
+        share_static_data();
+} catch (const Error&) {
+    return;  // shmem_init reports a bad setting
+}
 
 void prepare_for_exit_and_fork() {
     on_exit([](int status, void*) { exit_status = status; }, nullptr);
@@ -71,6 +84,7 @@ void initialize(bool finalizes_at_exit) {
     const std::lock_guard lock(mutex);
     if (finalizes_at_exit && std::exchange(owes_no_finalize, true) && initializations > 0) return;
     if (initializations++ > 0) return;
+    prepare_static_data();
     Launcher& launcher = Launcher::instance();
     launcher.begin_round();
     Settings settings = Settings::read(environ);

@@ -7,8 +7,10 @@
 namespace railshmem {
 namespace {
 
-// Room for an allocation of 1 GiB and the odds and ends beside it.
-constexpr std::size_t default_pinned_heap = 1152 << 20;
+// Our buffers, and the provider's for each rail.
+PinBudget::Demand pinning_demand(const Segments& segments, std::size_t rails) {
+    return {segments[data_segment].size + (32 << 20) + rails * (12 << 20), rails};
+}
 
 // A gateway writes to its neighbours' variables on the word of the sender, so all of them must run one executable.
 Islands islands_of(const Hosts& hosts, const Launcher& launcher) {
@@ -50,9 +52,14 @@ OpenNetwork::OpenNetwork(Launcher& launcher, const Settings& settings, Symmetric
           select_nics(settings, static_cast<int>(host.pes.size()) < launcher.pes(), settings.failover_seconds > 0)) {
     if (launcher.local_rank() == 0)
         for (const std::string& warning : selection_.warnings) warn(warning);
-    if (!settings.heap_size && abilities_of(selection_.nics.front()).pins_memory) {
-        memory.limit_heap(default_pinned_heap);
-        host.smallest_heap = std::min<std::size_t>(host.smallest_heap, default_pinned_heap);
+    if (abilities_of(selection_.nics.front()).pins_memory) {
+        // The same on all PEs of the host, however many NICs each will open.
+        pin_budget_ = neighbours.pin_budget();
+        const std::size_t fitting =
+            pin_budget_->default_heap(pinning_demand(memory.segments(), selection_.nics.size()));
+        if (!settings.heap_size) host.smallest_heap = std::min<std::size_t>(host.smallest_heap, fitting);
+        memory.limit_heap(host.smallest_heap);
+        memory.prefer_huge_pages();
     }
     if (std::all_of(host.pes.begin(), host.pes.end(), [&](int pe) { return neighbours.bases(data_segment)[pe]; }))
         host.executable = Executable::instance().identity;
@@ -104,10 +111,17 @@ void OpenNetwork::open_rails(const Launcher& launcher, const Settings& settings,
     for (std::size_t i = 0; i < roles.size() && card.rails.size() < max_rails; ++i) {
         if (!roles[i].open) continue;
         const Nic& nic = *setup.nics.emplace_back(&selection_.nics[i]);
-        card.rails.push_back(
-            {nic.name, {}, nic.address, roles[i].transmit, roles[i].is_last_resort, nic.link == LinkState::down});
+        card.rails.push_back({nic.name,
+                              {},
+                              nic.address,
+                              roles[i].transmit,
+                              roles[i].is_last_resort,
+                              nic.link == LinkState::down,
+                              provider.fabric_is_subnet ? nic.fabric : ""});
         transmitting += roles[i].transmit;
     }
+
+    if (pin_budget_) pin_budget_->claim(segments[heap_segment].size, pinning_demand(segments, card.rails.size()));
 
     // A peer may send on other rails than we do.
     const auto pes = static_cast<std::size_t>(launcher.pes());

@@ -30,6 +30,7 @@ private:
     LauncherDirectory directory_;
     Selection selection_;
     RoutingTable routes_;
+    std::optional<PinBudget> pin_budget_;  // where the NICs pin
     Hosts hosts_;
     std::unique_ptr<DescriptorBudget> descriptors_;
     std::unique_ptr<Network> network_;

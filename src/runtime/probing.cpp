@@ -57,10 +57,10 @@ RailSet silent_rails(Network& network, RailSet probed, Seconds timeout) {
     return probed & ~network.good_rails();
 }
 
-void warn_of_bad_rails(const Directory& directory, int pes) {
+void warn_of_bad_rails(const LauncherDirectory& directory, int pes) {
     std::map<std::string, std::set<std::string>> hosts_by_nic;
     for (int pe = 0; pe < pes; ++pe) {
-        const RailSet bad = directory.bad_rails(pe);
+        const RailSet bad = directory.read_bad_rails(pe);
         if (bad == 0) continue;
         const Card card = directory.card(pe);
         for (std::size_t rail = 0; rail < card.rails.size(); ++rail)

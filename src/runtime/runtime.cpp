@@ -14,7 +14,8 @@ Runtime::Runtime(Launcher& launcher, Settings settings)
     patience = {launcher.local_pes().size() > neighbours_.cores(), settings_.stall_seconds};
     checks_collectives = settings_.check;
 
-    const Host host{host_name(), launcher.local_pes(), neighbours_.are_mapped(), neighbours_.smallest_heap()};
+    const Host host{host_name(), launcher.local_pes(), neighbours_.are_mapped() && !neighbours_.are_variables_far(),
+                    neighbours_.smallest_heap()};
     const bool is_one_island = host.shares_memory && static_cast<int>(host.pes.size()) == launcher.pes();
     if (!is_one_island) {
         open_network_ = std::make_unique<OpenNetwork>(launcher, settings_, memory_, neighbours_, host);
@@ -34,7 +35,13 @@ Runtime::Runtime(Launcher& launcher, Settings settings)
 
 void Runtime::set_routes() {
     const auto pes = static_cast<unsigned>(launcher_.pes());
-    routes = {pes, network_ && network_->has_one_actor() ? 0 : pes, memory_.segments(), {}, network_, launcher_.pe()};
+    routes = {pes,
+              network_ && network_->has_one_actor() ? 0 : pes,
+              memory_.segments(),
+              {},
+              network_,
+              launcher_.pe(),
+              neighbours_.are_variables_far()};
     for (std::size_t segment = 0; segment < segment_count; ++segment)
         routes.bases[segment] = neighbours_.bases(segment);
     for (Context* context : {&default_context, &note_context, &bulk_context}) {
@@ -44,9 +51,11 @@ void Runtime::set_routes() {
 }
 
 void Runtime::describe_self() const {
-    std::string text = concat("host ", host_name(), ", local rank ", launcher_.local_rank(), ", heap ",
-                              size_text(memory_.segments()[heap_segment].size), ", shares memory with ",
-                              teams_->shared().group.size() - 1, " other PEs");
+    std::string text = concat(
+        "host ", host_name(), ", local rank ", launcher_.local_rank(), ", heap ",
+        size_text(memory_.segments()[heap_segment].size), ", shares memory with ", teams_->shared().group.size() - 1,
+        " other PEs",
+        routes.are_variables_far ? " (but not static variables: threads ran before the library was loaded)" : "");
     if (network_) {
         std::array<std::vector<std::string>, 2> nics;
         for (const RailReport& rail : rail_reports())
@@ -59,8 +68,9 @@ void Runtime::describe_self() const {
 }
 
 bool Runtime::runs_same_executable(int pe) const {
-    return is_mapped(pe) ? routes.bases[data_segment][pe] != nullptr
-                         : open_network_->directory().card(pe).executable == Executable::instance().identity;
+    return is_mapped(pe) && !routes.are_variables_far
+               ? routes.bases[data_segment][pe] != nullptr
+               : open_network_->directory().card(pe).executable == Executable::instance().identity;
 }
 
 void Runtime::finish() {

@@ -9,10 +9,18 @@ static void finish(void) {
     printf("PE %d finalized at exit\n", me);
 }
 
-int run_module(void) {
+/* `variable` is a static one of the executable. */
+int run_module(long* variable) {
     shmem_init();
     long* word = shmem_calloc(1, sizeof *word);
-    shmem_long_atomic_inc(word, (shmem_my_pe() + 1) % shmem_n_pes());
+    const int next = (shmem_my_pe() + 1) % shmem_n_pes();
+    shmem_long_p(variable, 7, next);
+    shmem_fence();
+    shmem_long_atomic_inc(word, next);
+    shmem_long_wait_until(word, SHMEM_CMP_NE, 0);
+    const long seen = *variable;
+    printf("heap %s, variables %s\n", shmem_ptr(word, next) ? "near" : "far",
+           shmem_ptr(variable, next) ? "near" : "far");
     shmem_barrier_all();
-    return atexit(finish) != 0 || *word != 1;
+    return atexit(finish) != 0 || *word != 1 || seen != 7;
 }

@@ -53,6 +53,16 @@ Cluster::Cluster(Scheduler& scheduler, Blueprint blueprint)
     for (Pe& pe : pes) start(pe);
 }
 
+bool Cluster::is_at_hand(int pe) const {
+    return plan.card_delay == 0 ||
+           cards_come_.try_emplace({scheduler_.process, pe}, now() + plan.card_delay).first->second <= now();
+}
+
+Card Cluster::card(int pe) const {
+    require(is_at_hand(pe), "a worker waits for the card of PE ", pe);
+    return pes[static_cast<std::size_t>(pe)].network->card();
+}
+
 void Cluster::open_rails(Pe& pe) {
     scheduler_.process = &pe;
     const auto rank = static_cast<unsigned>(pe.number - hosts[pe.host].front());

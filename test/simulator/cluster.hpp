@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 
 #include "collective/group.hpp"
 #include "comm/context.hpp"
@@ -18,6 +19,7 @@ struct Blueprint {
     std::size_t heap_size = 64 << 10;
     unsigned spare_workers = 2;
     Seconds gateway_patience = 0.5;
+    Seconds card_delay = 0;  // from the first time that a PE asks for another's
     railshmem::Settings settings;
     railshmem::Provider provider;  // like tcp, unless changed
     railshmem::Capacities capacities;
@@ -51,9 +53,8 @@ public:
     // For a program: runs each function in a thread of its own, and waits for them.
     void in_threads(Pe& pe, const std::vector<std::function<void()>>& bodies);
 
-    [[nodiscard]] railshmem::Card card(int pe) const override {
-        return pes[static_cast<std::size_t>(pe)].network->card();
-    }
+    [[nodiscard]] bool is_at_hand(int pe) const override;
+    [[nodiscard]] railshmem::Card card(int pe) const override;
     [[nodiscard]] railshmem::RailSet bad_rails(int /*pe*/) const override { return 0; }
 
     const Blueprint plan;
@@ -68,6 +69,7 @@ private:
 
     Scheduler& scheduler_;
     std::vector<int> island_of_;
+    mutable std::map<std::pair<const Process*, int>, Seconds> cards_come_;
 };
 
 // For a program.

@@ -40,12 +40,13 @@ public:
     // `there` is what the far end does, with what was sent. It returns false if it cannot yet. `here` precedes
     // completion.
     template <class There, class Here>
-    long exchange(FabricAddress peer, LocalBytes local, bool is_get, bool is_offloaded, PostContext& context,
+    long exchange(FabricAddress peer, LocalBytes local, bool is_get, bool is_offloaded, PostContext* context,
                   const There& there, const Here& here) {
-        Connection* connection = station.admit(peer, local);
+        Connection* connection = station.admit(peer, local, context);
         if (!connection) return Rail::busy;
         const auto post = connection->posts.emplace_back(std::make_shared<Post>(
-            Post{&context, {static_cast<const std::byte*>(local.data), is_get ? 0 : local.size}}));
+            Post{context, {static_cast<const std::byte*>(local.data), is_get ? 0 : local.size}}));
+        if (!context) post->hand_to_kernel();
         Station& near = station;
         const auto answer = [=, &near] {
             here();
@@ -66,27 +67,48 @@ public:
 
     // A put, get or atomic. An old key costs the connection.
     template <class There, class Here>
-    long access(LocalBytes local, RemoteBytes remote, bool is_get, PostContext& context, const There& there,
+    long access(LocalBytes local, RemoteBytes remote, bool is_get, PostContext* context, const There& there,
                 const Here& here) {
         const auto checked = [=](Connection& connection, std::span<const std::byte> sent) {
-            const Station& far = *connection.ends[Connection::far].station;
+            Station& far = *connection.ends[Connection::far].station;
             if (remote.key >> 8 != far.life) return connection.close(Connection::far, true), true;
             const std::span<std::byte> region = far.regions.at(remote.key & 255);
             simulator::require(remote.address + local.size <= region.size(), "an access is out of bounds");
             far.observe();
-            there(region.data() + remote.address, sent);
+            there(far, region.data() + remote.address, sent);
             far.observe();
             return true;
         };
         return exchange(remote.peer, local, is_get, station.provider.offloads_rma, context, checked, here);
     }
 
+    long write(LocalBytes source, RemoteBytes target, PostContext* context) {
+        return access(
+            source, target, false, context,
+            [](Station& far, std::byte* to, std::span<const std::byte> sent) { far.place(to, sent); },
+            [&near = station] { ++near.writes; });
+    }
+
     Station& station;
 };
 
+namespace {
+
+struct Aimed {
+    Rail* rail;
+    Endpoint* endpoint;
+    Aim::Mode mode;
+    RemoteBytes remote;
+    void* descriptor;
+};
+
+}  // namespace
+
 Rail::Rail(const Nic& nic, const Provider& provider, std::size_t queue_depth)
     : endpoint_(std::make_unique<Endpoint>(static_cast<const simulator::Nic&>(nic), provider, queue_depth)),
-      limits_{Fabric::instance().habits.max_transfer, 0, 0, Fabric::instance().habits.needs_local_registration, true} {}
+      limits_{
+          Fabric::instance().habits.max_transfer, 0, 0, 64, Fabric::instance().habits.needs_local_registration, false,
+          provider.proof != Proof::counter} {}
 
 // When the simulation is over, buffers are gone and nobody is listening.
 Rail::~Rail() {
@@ -130,7 +152,7 @@ long Rail::receive(LocalBytes buffer, PostContext& context) {
 
 long Rail::deliver(LocalBytes message, FabricAddress peer, PostContext& context) {
     return endpoint_->exchange(
-        peer, message, false, false, context,
+        peer, message, false, false, &context,
         [](Connection& connection, std::span<const std::byte> sent) {
             return connection.ends[Connection::far].station->take_message(sent);
         },
@@ -144,7 +166,7 @@ long Rail::send(LocalBytes message, FabricAddress peer, PostContext& context) {
     if (fabric.habits.holds_buffers && !is_repeated && !fabric.loses) {
         if (deliver(message, peer, context) != 0) return busy;
     } else {
-        Connection* connection = endpoint_->station.admit(peer, message);
+        Connection* connection = endpoint_->station.admit(peer, message, &context);
         if (!connection) return busy;
         Station& far = *connection->ends[Connection::far].station;
         for (int copies = fabric.loses && fabric.loses(bytes) ? 0 : 1 + is_repeated; copies > 0; --copies)
@@ -160,24 +182,52 @@ long Rail::send(LocalBytes message, FabricAddress peer, PostContext& context) {
 }
 
 long Rail::write(LocalBytes source, RemoteBytes target, PostContext& context) {
-    return endpoint_->access(
-        source, target, false, context,
-        [](std::byte* to, std::span<const std::byte> sent) { std::memcpy(to, sent.data(), sent.size()); }, [] {});
+    return endpoint_->write(source, target, &context);
 }
 
 long Rail::read(LocalBytes destination, RemoteBytes source, PostContext& context) {
     const auto copy = std::make_shared<std::vector<std::byte>>();
     return endpoint_->access(
-        destination, source, true, context,
-        [=](const std::byte* from, auto /*sent*/) { copy->assign(from, from + destination.size); },
+        destination, source, true, &context,
+        [=](Station& far, const std::byte* from, auto /*sent*/) {
+            far.place_all();
+            Fabric::instance().read_bytes += destination.size;
+            copy->assign(from, from + destination.size);
+        },
         [=] { std::memcpy(destination.data, copy->data(), destination.size); });
 }
 
 long Rail::atomic(const Atomic& atomic, bool fetches, AtomicWords& words, RemoteBytes target, PostContext& context) {
     return endpoint_->access(
-        {&words, atomic.size, descriptor_of(&words, sizeof words)}, target, false, context,
-        [=, &words](std::byte* word, auto /*sent*/) { apply_atomic(word, atomic, fetches ? &words.result : nullptr); },
-        [] {});
+        {&words, atomic.size, descriptor_of(&words, sizeof words)}, target, false, &context,
+        [=, &words](Station& far, std::byte* word, auto /*sent*/) {
+            far.place_all();
+            apply_atomic(word, atomic, fetches ? &words.result : nullptr);
+        },
+        [fetches, &near = endpoint_->station] { near.writes += !fetches; });
+}
+
+void Rail::aim(Aim& aim, Aim::Mode mode, FabricAddress peer, std::uint64_t key, void* descriptor) {
+    new (&aim) Aimed{this, endpoint_.get(), mode, {peer, 0, key}, descriptor};
+}
+
+long Rail::fire(Aim& aim, void* local, std::size_t size, std::uint64_t address, PostContext* context) {
+    Aimed& aimed = *std::launder(reinterpret_cast<Aimed*>(&aim));
+    aimed.remote.address = address;
+    aimed.endpoint->station.is_promised_more = false;
+    const LocalBytes bytes{local, size, aimed.descriptor};
+    return aimed.mode == Aim::Mode::read ? aimed.rail->read(bytes, aimed.remote, *context)
+                                         : aimed.endpoint->write(bytes, aimed.remote, context);
+}
+
+long Rail::fire_word(Aim& aim, void* local, PostContext* context, std::uint64_t address) {
+    return fire(aim, local, 8, address, context);
+}
+
+long Rail::fire_with_more(Aim& aim, void* local, std::size_t size, std::uint64_t address, PostContext* context) {
+    const long status = fire(aim, local, size, address, context);
+    std::launder(reinterpret_cast<Aimed*>(&aim))->endpoint->station.is_promised_more = status == 0;
+    return status;
 }
 
 long Rail::poll(std::span<Completion> completions) { return endpoint_->station.poll(completions); }
@@ -186,7 +236,7 @@ std::string Rail::error_text(long status) { return std::to_string(status); }
 bool Rail::is_network_error(long /*status*/) { return true; }
 int Rail::wakeup_descriptor() const { return endpoint_->station.descriptor; }
 bool Rail::may_sleep() { return true; }
-std::uint64_t Rail::completed_puts() { return 0; }
+std::uint64_t Rail::completed_puts() { return endpoint_->station.writes; }
 std::uint64_t Rail::completed_gets() { return 0; }
 
 }  // namespace railshmem

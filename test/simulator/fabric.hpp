@@ -68,6 +68,7 @@ public:
 
     std::uint64_t messages = 0;
     std::uint64_t message_bytes = 0;
+    std::uint64_t read_bytes = 0;  // that targets have served
 };
 
 }  // namespace simulator

@@ -12,7 +12,7 @@ namespace {
 constexpr const char* usage =
     R"(Usage: simulate seeds FIRST [COUNT]        random programs, checked against the rules of order
        simulate updates HOSTS PES UPDATES  random updates by so many PEs on each host, and a barrier
-       simulate long-link | slow-peer | waiting-thread
+       simulate long-link | slow-peer | waiting-thread | overlap | flushes
 )";
 
 std::string replay;
@@ -60,6 +60,10 @@ int main(int count, char** words) {
         simulator::slow_peer();
     } else if (command == "waiting-thread") {
         simulator::waiting_thread();
+    } else if (command == "overlap") {
+        simulator::overlap();
+    } else if (command == "flushes") {
+        simulator::flushes();
     } else {
         std::cerr << usage;
         return 2;

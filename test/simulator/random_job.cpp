@@ -27,14 +27,19 @@ Blueprint random_blueprint(Chance& chance) {
     plan.settings.queue_depth = chance.among<Size>({2, 8, 64, 256});
 
     plan.provider.ordered = chance.one_in(2);
-    plan.provider.offloads_rma = chance.one_in(3);
+    plan.provider.offloads_rma = chance.one_in(2);
     plan.provider.atomic_actor = chance.one_in(4) ? AtomicActor::nic : AtomicActor::cpu;
     plan.provider.wakeup = chance.one_in(3) ? Wakeup::none : Wakeup::spare_queue;
     plan.provider.may_repeat_writes = chance.one_in(6);
+    if (!plan.provider.ordered && plan.provider.offloads_rma)
+        plan.provider.proof = chance.among({Proof::completion, Proof::counter, Proof::read, Proof::read});
+    plan.provider.gathers_posts = chance.one_in(2);
+    plan.provider.needs_initiator_address = chance.one_in(6);
     plan.provider.message_size = chance.among<Size>({768, 768, 1024, 8192, 32768});
 
     plan.capacities = {chance.among<Size>({8, 64, 1024}), chance.among<Size>({6, 16, 160}),
-                       chance.among<Size>({2, 8, 64}), chance.among<Size>({1, 8})};
+                       chance.among<Size>({2, 8, 64}), chance.among<Size>({1, 8}), chance.among<Size>({2, 64})};
+    plan.card_delay = chance.among({0.0, 0.0, 1e-4});
 
     plan.habits = {.latency = chance.among({1e-6, 1e-5, 1e-4}),
                    .jitter = chance.among({0.0, 2e-5, 2e-4}),
@@ -52,6 +57,7 @@ Blueprint random_blueprint(Chance& chance) {
         (plan.settings.batching == Batching::off ||
          (plan.settings.batching == Batching::automatic && plan.provider.atomic_actor == AtomicActor::nic));
     plan.settings.failover_seconds = has_native_atomics ? 1 : chance.among({0.0, 8e-3, 8e-3, 3e-2});
+    if (plan.provider.proof == Proof::counter) plan.settings.failover_seconds = 0;
     // In a smaller queue dead links leave the others no room for a probe. Under single a rail has more links.
     if (!has_native_atomics && plan.settings.failover_seconds > 0)
         plan.settings.queue_depth =

@@ -88,6 +88,53 @@ void slow_peer() {
     }
 }
 
+// PE 0 is stopped as soon as its calls return, progress thread and all.
+void overlap() {
+    constexpr std::size_t size = 64 << 20;
+    for (const std::size_t rails : {1U, 4U}) {
+        Scheduler scheduler(1);
+        Blueprint plan = hosts_of_one(2, rails, 2 * size);
+        plan.provider = provider_row("verbs;ofi_rxm");
+        Cluster cluster(scheduler, plan);
+        std::byte* const own = cluster.pes[0].heap.data();
+        std::byte* const other = cluster.pes[1].heap.data();
+        std::fill_n(own, size, std::byte{1});
+        std::fill_n(other + size, size, std::byte{2});
+        cluster.run([&](Pe& pe) {
+            if (pe.number == 0) {
+                get_element(default_context, pe.words(), 1);
+                put(default_context, own, own, size, 1, Blocking::no);
+                get(default_context, own + size, own + size, size, 1, Blocking::no);
+                pe.stopped_until = now() + 0.1;
+                scheduler.at(now() + 0.09, [&] {
+                    require(std::equal(own, own + size, other), "a put has waited for its PE");
+                    require(cluster.fabric.read_bytes > size, "a get has waited for its PE");
+                });
+                sleep_for(0.1);
+            }
+            barrier(pe);
+        });
+    }
+}
+
+// With one NIC to a peer, a fence needs no flush. A quiet makes one at once, and one behind what was still queued.
+void flushes() {
+    Scheduler scheduler(1);
+    Blueprint plan = hosts_of_one(2, 1, 4096);
+    plan.provider = provider_row("verbs;ofi_rxm");
+    Cluster cluster(scheduler, plan);
+    cluster.run([&](Pe& pe) {
+        for (std::size_t word = 0; word < 40 && pe.number == 0; ++word) {
+            put_element(default_context, pe.words() + word, word, 1);
+            if (word % 4 == 0) fence(default_context);
+        }
+        barrier(pe);
+    });
+    std::cout << "40 puts, 10 fences and a quiet took " << cluster.fabric.read_bytes << " flushes\n";
+    require(cluster.pes[1].words()[39] == 39 && cluster.fabric.read_bytes >= 1 && cluster.fabric.read_bytes <= 2,
+            "flushes are missing or needless");
+}
+
 // One thread streams words for about a millisecond, while another tests and waits on the same worker.
 void waiting_thread() {
     constexpr std::size_t words = 20'000;

@@ -7,6 +7,8 @@ namespace simulator {
 
 void long_link();
 void slow_peer();
+void overlap();
+void flushes();
 void waiting_thread();
 void random_updates(std::size_t hosts, std::size_t pes_per_host, std::size_t updates);
 

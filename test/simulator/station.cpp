@@ -44,7 +44,8 @@ void Connection::carry(Side to, Packet packet) {
     into.receiving_until = std::max(std::max(into.receiving_until, start + habits.latency) + bytes / into.rate,
                                     from.sending_until + habits.latency);
     Seconds time = into.receiving_until + chance.up_to(chance.one_in(habits.delays_one_in) ? 3e-3 : habits.jitter);
-    if (end.station->provider.ordered) time = end.last_arrival = std::max(time, end.last_arrival);
+    if (end.station->provider.ordered || end.station->provider.proof == railshmem::Proof::read)
+        time = end.last_arrival = std::max(time, end.last_arrival);
     scheduler().at(time, [&end, is_offloaded = packet.is_offloaded, arrival = std::move(packet.arrival)] {
         end.station->arrive(is_offloaded || end.station->is_shut,
                             [&end, arrival] { return end.is_closed || arrival(); });
@@ -57,7 +58,7 @@ void Connection::close(Side side, bool tells) {
     if (side == near) {
         for (const auto& post : std::exchange(posts, {})) {
             post->hand_to_kernel();
-            end.station->fail(*post->context);
+            if (post->context) end.station->fail(*post->context);
         }
     }
     if (tells) send(opposite(side), {0, false, [this, side] { return close(opposite(side), false), true; }});
@@ -89,12 +90,12 @@ void Station::connect(Connection& connection, bool is_instant) {
                                       }});
 }
 
-Connection* Station::admit(FabricAddress peer, LocalBytes local) {
+Connection* Station::admit(FabricAddress peer, LocalBytes local, const PostContext* context) {
     const Habits& habits = fabric().habits;
     scheduler().spend(5e-7);
     require(!is_shut, "a rail is used while it is shut");
     require(local.size <= habits.max_transfer, "a transfer of ", local.size, " bytes is too long");
-    check_registered(local);
+    if (context) check_registered(local);
     Connection*& connection = opened_[peer];
     if (!connection || connection->ends[Connection::near].is_closed) {
         const bool is_instant = !connection && !habits.connects;
@@ -104,12 +105,12 @@ Connection* Station::admit(FabricAddress peer, LocalBytes local) {
         connect(*connection, is_instant);
     }
     if (!connection->is_ready || scheduler().chance.one_in(habits.refuses_one_in)) return nullptr;
-    reserve_entry();
+    if (context) reserve_entry();
     return connection;
 }
 
 void Station::complete(Connection& connection, const std::shared_ptr<Post>& post) {
-    if (std::erase(connection.posts, post) > 0) complete(*post->context);
+    if (std::erase(connection.posts, post) > 0 && post->context) complete(*post->context);
 }
 
 void Station::check_registered(LocalBytes local) const {
@@ -135,12 +136,28 @@ void Station::receive(LocalBytes buffer, PostContext& context) {
 
 bool Station::take_message(std::span<const std::byte> message) {
     if (receives_.empty()) return false;
+    place_all();
     const auto [buffer, context] = receives_.front();
     receives_.pop_front();
     require(message.size() <= buffer.size, "a message is longer than its inbox");
     std::memcpy(buffer.data, message.data(), message.size());
     complete(*context, message.size());
     return true;
+}
+
+void Station::place(std::byte* to, std::span<const std::byte> bytes) {
+    unplaced_.emplace_back(to, std::vector(bytes.begin(), bytes.end()));
+    if (provider.proof != railshmem::Proof::read) return place_all();
+    if (unplaced_.size() == 1)
+        scheduler().at(railshmem::now() + scheduler().chance.up_to(5e-4), [this] { place_all(); });
+}
+
+void Station::place_all() {
+    for (; !unplaced_.empty(); unplaced_.pop_front()) {
+        observe();
+        std::copy(unplaced_.front().second.begin(), unplaced_.front().second.end(), unplaced_.front().first);
+        observe();
+    }
 }
 
 // What is ordered does not pass what waits to be polled.
@@ -153,6 +170,7 @@ void Station::arrive(bool is_offloaded, Arrival arrival) {
 }
 
 long Station::poll(std::span<railshmem::Completion> out) {
+    require(!is_promised_more, "a post that announced more was the last");
     if (std::exchange(had_news_, false)) observe();
     Chance& chance = scheduler().chance;
     for (std::size_t left = arrivals_.empty() ? 0 : 1 + chance.below(8); left > 0 && !arrivals_.empty(); --left) {
@@ -179,6 +197,7 @@ void* Station::take_failure() {
 
 void Station::shut() {
     is_shut = true;
+    place_all();
     for (const auto& [peer, connection] : opened_) connection->close(Connection::near, true);
     for (Connection* connection : std::exchange(accepted_, {})) connection->close(Connection::far, true);
     receives_.clear();

@@ -21,7 +21,7 @@ struct Post {
         bytes = copy;
     }
 
-    PostContext* context;
+    PostContext* context;  // null if it is only counted
     std::span<const std::byte> bytes;
     std::vector<std::byte> copy{};
 };
@@ -63,7 +63,7 @@ public:
     Station(const Nic& nic, const railshmem::Provider& row, std::size_t queue_depth);
 
     // Null if the post is refused.
-    Connection* admit(FabricAddress peer, LocalBytes local);
+    Connection* admit(FabricAddress peer, LocalBytes local, const PostContext* context);
     // Unless the connection has broken meanwhile.
     void complete(Connection& connection, const std::shared_ptr<Post>& post);
     void complete(PostContext& context, std::size_t size = 0) { completions_.push_back({&context, 0, size}); }
@@ -71,6 +71,9 @@ public:
 
     void receive(LocalBytes buffer, PostContext& context);
     bool take_message(std::span<const std::byte> message);
+    // Where only a read proves a write, the NIC keeps it for a while, or until it takes anything but a write.
+    void place(std::byte* to, std::span<const std::byte> bytes);
+    void place_all();
     void arrive(bool is_offloaded, Arrival arrival);
     long poll(std::span<railshmem::Completion> out);
     void* take_failure();
@@ -88,6 +91,8 @@ public:
     std::vector<std::size_t> exposed;  // of those
     std::uint64_t life = 0;            // part of each key
     bool is_shut = false;
+    bool is_promised_more = false;
+    std::uint64_t writes = 0;  // that have completed
 
 private:
     void check_registered(LocalBytes local) const;
@@ -100,6 +105,7 @@ private:
     std::map<FabricAddress, Connection*> opened_;
     std::vector<Connection*> accepted_;
     std::deque<std::pair<LocalBytes, PostContext*>> receives_;
+    std::deque<std::pair<std::byte*, std::vector<std::byte>>> unplaced_;
     std::deque<Arrival> arrivals_;
     std::vector<railshmem::Completion> completions_;  // a flag marks a failure
 };

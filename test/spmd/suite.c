@@ -1,8 +1,10 @@
 // Runs groups of tests in one job, since starting a job takes longer than most groups do.
 #include "suite.h"
 
+#include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <unistd.h>
 
 int me, pes, next_pe, previous_pe;
 bool quick;
@@ -60,6 +62,19 @@ void restart_library(int thread_level) {
     open_arena();
 }
 
+static void* stay(void* unused) {
+    pause();
+    return unused;
+}
+
+// This runs before any library's constructor.
+static void start_early_thread(int count, char** arguments) {
+    pthread_t thread;
+    for (int i = 1; i < count; ++i)
+        if (strcmp(arguments[i], "--early-thread") == 0) pthread_create(&thread, NULL, stay, NULL);
+}
+__attribute__((section(".preinit_array"), used)) static void (*const early)(int, char**) = start_early_thread;
+
 static bool choose(const char* prefix) {
     bool found = false;
     for (Group* group = groups; group < groups + LENGTH(groups); ++group)
@@ -70,10 +85,11 @@ static bool choose(const char* prefix) {
 static int usage(const char* argument) {
     fprintf(stderr,
             "suite: \"%s\" is neither an option nor a group.\n"
-            "Usage: suite [--quick] [--seed NUMBER] [--multiple] [GROUP]...\n"
+            "Usage: suite [--quick] [--seed NUMBER] [--multiple] [--early-thread] [GROUP]...\n"
             "  --quick     fewer rounds and sizes, and one form of each routine per type\n"
             "  --seed      changes the random tests, and which forms --quick takes\n"
             "  --multiple  runs every group under SHMEM_THREAD_MULTIPLE\n"
+            "  --early-thread  starts a thread before the library is loaded, so that static variables stay private\n"
             "The start of a name chooses all groups that have it. The groups are:\n ",
             argument);
     for (size_t i = 0; i < LENGTH(groups); ++i) fprintf(stderr, " %s", groups[i].name);
@@ -89,6 +105,8 @@ int main(int count, char** arguments) {
             quick = true;
         else if (strcmp(arguments[i], "--multiple") == 0)
             multiple = true;
+        else if (strcmp(arguments[i], "--early-thread") == 0)
+            continue;
         else if (strcmp(arguments[i], "--seed") == 0 && i + 1 < count)
             seed = strtoul(arguments[++i], NULL, 0);
         else if (choose(arguments[i]))

@@ -113,6 +113,32 @@ static void in_one_batch(void) {
     }
 }
 
+// Transfers and single words on both sides of each place where a large heap may be cut, from the heap and from outside.
+static void across_seams(void) {
+    const size_t gib = (size_t)1 << 30;
+    unsigned char *const heap = remote, *const rest = shmem_malloc(4 * gib), *const result = malloc(large);
+    expect(rest != NULL, "the heap is too small");
+    for (unsigned char* seam = heap + 2 * gib; seam < rest + 4 * gib; seam += 2 * gib) {
+        remote = seam - large / 2;
+        fill(remote, large, 4);
+        shmem_barrier_all();
+        shmem_getmem(result, remote, large, peer);
+        expect_filled(result, large, 4);
+        shmem_putmem(heap, remote, large, peer);
+        shmem_barrier_all();
+        expect_filled(heap, large, 4);
+        fill(result, large, 5);
+        there_and_back(result, result, large, 5);
+        long* words = (long*)seam;
+        for (long i = -100; i < 100; ++i) shmem_long_p(words + i, i, peer);
+        shmem_barrier_all();
+        for (long i = -100; i < 100; ++i)
+            expect(words[i] == i && shmem_long_g(words + i, peer) == i, "a word went astray");
+        shmem_barrier_all();
+    }
+    free(result);
+}
+
 int main(int count, char** arguments) {
     shmem_init();
     peer = (shmem_my_pe() + 1) % shmem_n_pes();
@@ -127,6 +153,7 @@ int main(int count, char** arguments) {
         expect_flat(before, "at ten times the load");
         in_one_batch();
     }
+    if (count > 1 && strcmp(arguments[1], "--seams") == 0) across_seams();
     shmem_finalize();
     return 0;
 }

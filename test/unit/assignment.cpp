@@ -29,11 +29,13 @@ struct Machine {
     Topology topology;
     std::vector<Nic> nics;
 
-    // One letter for each NIC: T transmits, o is only open, and - is neither.
+    bool shows_open = false;
+
+    // One letter for each NIC: T transmits, o is only open if that is shown, and - is neither.
     void expect(Policy policy, const Seat& seat, const char* wanted) const {
         std::string letters;
         for (const NicRole role : assign_nics(nics, policy, seat, topology))
-            letters += !role.open ? '-' : role.transmit ? 'T' : 'o';
+            letters += role.transmit ? 'T' : role.open && shows_open ? 'o' : '-';
         ck_assert_str_eq(letters.c_str(), wanted);
     }
 };
@@ -160,8 +162,19 @@ START_TEST(management_is_dealt_last_and_a_nic_that_is_down_never) {
 }
 END_TEST
 
+START_TEST(single_opens_a_reserve_and_one_on_each_other_fabric) {
+    Machine machine = machine_with({2, 2});
+    machine.shows_open = true;
+    machine.expect(Policy::single, {1, 4, package(0)}, "oT--");
+    for (Nic& nic : machine.nics) nic.provider = "psm3";
+    machine.nics[3].fabric = "another";
+    machine.expect(Policy::single, {1, 4, package(0)}, "oT-o");
+}
+END_TEST
+
 START_TEST(ip_nics_are_all_open) {
     Machine machine = machine_with({2, 2});
+    machine.shows_open = true;
     for (Nic& nic : machine.nics) nic.address.size = 4;
     machine.expect(Policy::single, {1, 4, package(0)}, "oToo");
     machine.expect(Policy::adaptive, {2, 4, package(1)}, "ooTT");
@@ -215,6 +228,7 @@ int main() {
         {single_uses_every_nic_under_block_and_cyclic_placement, single_spreads_pes_that_fill_one_package_first,
          single_needs_no_count_of_pes, balancing_policies_use_all_near_nics, unbound_or_far_from_every_nic_means_all,
          nics_without_attributes_are_near_everyone, a_slower_nic_transmits_only_where_it_adds_to_the_total,
-         management_is_dealt_last_and_a_nic_that_is_down_never, ip_nics_are_all_open,
-         hwloc_finds_nics_by_pci_address_or_else_by_name, the_process_is_placed_by_its_own_binding});
+         management_is_dealt_last_and_a_nic_that_is_down_never, single_opens_a_reserve_and_one_on_each_other_fabric,
+         ip_nics_are_all_open, hwloc_finds_nics_by_pci_address_or_else_by_name,
+         the_process_is_placed_by_its_own_binding});
 }

@@ -15,7 +15,7 @@ struct MadeUpWire : railshmem::Directory {
                     [this](std::size_t, const std::string& endpoint) { return ports[0].rail().insert(endpoint); }) {
             railshmem::RailCard& rail = job.card.rails[0];
             rail.endpoint = ports[0].rail().endpoint_name();
-            rail.keys[0] = ports[0].rail().expose({island.neighbourhood.members[0][0], MadeUpIsland::heap_size});
+            rail.keys = {{}, ports[0].rail().expose({island.neighbourhood.members[0][0], MadeUpIsland::heap_size})};
         }
 
         railshmem::Link& link() { return *peers.target(1 - job.me).links[0]; }

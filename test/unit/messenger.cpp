@@ -14,8 +14,9 @@ struct Party {
 
     void news() {}
     void completed(const Flight& flight) { messenger.sent(flight); }
-    void received(std::uint8_t rail, const MessageBuffer& message, std::size_t size) {
+    bool received(std::uint8_t rail, const MessageBuffer& message, std::size_t size) {
         messenger.receive(rail, message, size, now());
+        return true;
     }
     static void failed(const Flight& /*flight*/, const std::string& /*reason*/) { ck_abort(); }
 

@@ -16,7 +16,7 @@ struct Reach : MadeUpWire {
 
     void news() {}
     void completed(const Flight& flight) { engine.complete(flight, now()); }
-    static void received(std::uint8_t /*rail*/, const MessageBuffer& /*message*/, std::size_t /*size*/) { ck_abort(); }
+    static bool received(std::uint8_t /*rail*/, const MessageBuffer& /*message*/, std::size_t /*size*/) { ck_abort(); }
     static void failed(const Flight& /*flight*/, const std::string& /*reason*/) { ck_abort(); }
 
     static Transfer transfer(Form form, void* local, std::size_t size) {

@@ -65,6 +65,15 @@ START_TEST(routed_rails_pair_by_their_routes_beside_a_shared_subnet) {
     ck_assert((pair_with_home_rail({ours, 0, is_routed}, {theirs}, 0) == RailPair{2, 0}));
 }
 
+START_TEST(named_fabrics_pair_by_name_or_not_at_all) {
+    auto ours = rails_on({-1, -1}, 1);
+    auto theirs = ours;
+    ours[0].fabric = theirs[1].fabric = "RoCE-10.0.0.0/24";
+    ours[1].fabric = theirs[0].fabric = "RoCE-10.0.1.0/24";
+    expect(pair_rails({ours}, {theirs}, 0), "0-1 1-0");
+    expect(pair_rails({ours, 0b01}, {theirs, 0b01}, 0), "");
+}
+
 START_TEST(all_senders_find_the_same_home_rail) {
     const auto theirs = rails_on({0, 1, 2}, 2);
     for (unsigned rank = 0; rank < 4; ++rank)
@@ -75,9 +84,10 @@ START_TEST(all_senders_find_the_same_home_rail) {
 }  // namespace
 
 int main() {
-    return run_tests("pairing",
-                     {subnets_pair_in_any_order, a_rail_with_no_partner_is_left_out,
-                      routed_networks_and_those_without_ip_pair_by_position, senders_load_the_receivers_rails_evenly,
-                      assigned_rails_come_first_and_others_serve_if_they_must, bad_rails_are_avoided_on_both_sides,
-                      routed_rails_pair_by_their_routes_beside_a_shared_subnet, all_senders_find_the_same_home_rail});
+    return run_tests(
+        "pairing", {subnets_pair_in_any_order, a_rail_with_no_partner_is_left_out,
+                    routed_networks_and_those_without_ip_pair_by_position, senders_load_the_receivers_rails_evenly,
+                    assigned_rails_come_first_and_others_serve_if_they_must, bad_rails_are_avoided_on_both_sides,
+                    routed_rails_pair_by_their_routes_beside_a_shared_subnet, named_fabrics_pair_by_name_or_not_at_all,
+                    all_senders_find_the_same_home_rail});
 }

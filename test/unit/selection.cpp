@@ -62,8 +62,8 @@ MadeUpHost ethernet_host() {
 
 START_TEST(providers_go_by_the_table) {
     MadeUpHost host;
-    for (const std::string name : {"unheard-of", "sockets", "net;ofi_rxm", "tcp;ofi_rxm", "net", "tcp", "opx", "psm3",
-                                   "verbs;ofi_rxm", "efa", "cxi"}) {
+    for (const std::string name : {"unheard-of", "sockets", "net;ofi_rxm", "tcp;ofi_rxm", "net", "tcp", "psm3",
+                                   "verbs;ofi_rxm", "opx", "psm2", "efa", "cxi"}) {
         host.add(name.c_str(), "nic");
         expect_used(host.survey(), name + ": nic");
         ck_assert(provider_row(name).name == (name == "unheard-of" ? "" : name));
@@ -115,6 +115,36 @@ START_TEST(one_nic_is_one_rail) {
     expect_used(host.survey(), "psm3: mlx5_0");
     for (const char* domain : {"mlx5_0-xrc", "mlx5_0"}) host.add("verbs;ofi_rxm", domain);
     expect_used(host.survey(), "verbs;ofi_rxm: mlx5_0");
+}
+END_TEST
+
+START_TEST(a_provider_that_picks_its_own_nic_has_one_rail) {
+    MadeUpHost host;
+    for (const char* domain : {"hfi1_0", "hfi1_1"}) host.add("opx", domain);
+    expect_used(host.survey(), "opx: hfi1_0");
+}
+END_TEST
+
+START_TEST(psm3_yields_plain_ethernet_and_keeps_a_lone_autoselect_domain) {
+    MadeUpHost host;
+    host.add("tcp", "eth0", "10.0.0.1");
+    host.add("psm3", "eth0").fabric = "TCP-10.0.0.0/24";
+    expect_used(host.survey(), "tcp: eth0");
+    expect_used(host.survey({"SHMEM_OFI_PROVIDER=psm3"}), "psm3: eth0");
+
+    MadeUpHost multirail;
+    multirail.add("psm3", "autoselect:irdma0;irdma1").fabric = "autoselect:RoCE-10.0.0.0/24;RoCE-10.0.1.0/24";
+    expect_used(multirail.survey(), "psm3: autoselect:irdma0;irdma1");
+}
+END_TEST
+
+START_TEST(a_roce_port_does_not_displace_infiniband_without_ip) {
+    MadeUpHost host;
+    for (const char* domain : {"mlx5_0", "mlx5_1", "mlx5_2"}) host.add("verbs;ofi_rxm", domain);
+    host.add("verbs;ofi_rxm", "mlx5_2", "10.0.0.1");
+    const Survey found = host.survey();
+    expect_used(found, "verbs;ofi_rxm: mlx5_0 mlx5_1 mlx5_2");
+    ck_assert(found.candidates.back().verdict == Verdict::used && found.candidates.back().nic.address.is_ip());
 }
 END_TEST
 
@@ -269,14 +299,16 @@ END_TEST
 }  // namespace
 
 int main() {
-    return run_tests(
-        "selection",
-        {providers_go_by_the_table, efa_direct_is_told_by_its_fabric,
-         a_provider_filter_finds_layers_and_prefers_the_exact_name, shm_and_rxd_serve_only_if_named,
-         one_nic_is_one_rail, the_first_variant_is_kept_without_its_flags, one_address_family_and_no_link_local_address,
-         loopback_serves_one_host_only, disabling_multirail_keeps_the_first_nic,
-         attributes_belong_to_a_provider_and_domain, pci_addresses_are_missed_only_where_they_are_due,
-         a_dead_link_gets_one_warning, a_filter_that_matches_nothing_lists_what_there_is,
-         a_named_provider_is_told_what_it_lacks, the_first_nic_is_the_fastest_that_is_not_for_management,
-         advice_on_a_shared_subnet_keeps_a_name_from_the_shell});
+    return run_tests("selection",
+                     {providers_go_by_the_table, efa_direct_is_told_by_its_fabric,
+                      a_provider_filter_finds_layers_and_prefers_the_exact_name, shm_and_rxd_serve_only_if_named,
+                      one_nic_is_one_rail, a_provider_that_picks_its_own_nic_has_one_rail,
+                      psm3_yields_plain_ethernet_and_keeps_a_lone_autoselect_domain,
+                      a_roce_port_does_not_displace_infiniband_without_ip, the_first_variant_is_kept_without_its_flags,
+                      one_address_family_and_no_link_local_address, loopback_serves_one_host_only,
+                      disabling_multirail_keeps_the_first_nic, attributes_belong_to_a_provider_and_domain,
+                      pci_addresses_are_missed_only_where_they_are_due, a_dead_link_gets_one_warning,
+                      a_filter_that_matches_nothing_lists_what_there_is, a_named_provider_is_told_what_it_lacks,
+                      the_first_nic_is_the_fastest_that_is_not_for_management,
+                      advice_on_a_shared_subnet_keeps_a_name_from_the_shell});
 }

@@ -4,8 +4,7 @@ namespace railshmem {
 
 Link* Messenger::receive(std::uint8_t rail, const MessageBuffer& message, std::size_t size, Seconds time) {
     const MessageHeader& header = message.header;
-    if (size < sizeof header || header.token != job_.card.token || header.source >= static_cast<unsigned>(job_.pes) ||
-        header.worker >= max_workers) {
+    if (!is_of_job(header, size)) {
         if (!std::exchange(warned_of_stranger_, true))
             warn("ignoring messages from outside this job, which arrive on NIC ", job_.card.rails[rail].nic);
         return nullptr;

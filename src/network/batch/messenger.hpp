@@ -41,7 +41,18 @@ public:
         return courier_.owes_any() || sender_.has_unsent() || responder_.has_unsent() || greeter_.has_unsent();
     }
 
+    // False while the sender's card is on its way.
+    bool can_answer(const MessageHeader& header, std::size_t size) {
+        const auto pe = static_cast<int>(header.source);
+        return peers_.find(pe, header.worker) || !is_of_job(header, size) || peers_.is_at_hand(pe);
+    }
+
 private:
+    [[nodiscard]] bool is_of_job(const MessageHeader& header, std::size_t size) const {
+        return size >= sizeof header && header.token == job_.card.token &&
+               header.source < static_cast<unsigned>(job_.pes) && header.worker < max_workers;
+    }
+
     const Job& job_;
     Peers& peers_;
     Courier courier_;

@@ -63,8 +63,7 @@ Link& Balancer::choose(const Peer& peer, Load load, Seconds time) {
 }
 
 void Balancer::chosen(Link& path, Load load, Seconds time) {
-    constexpr std::size_t overhead = 64;
-    path.history().dealt[load.direction] += load.size + overhead;
+    path.deal(load.direction, load.size, 1);
     ++turn_;
     if (!load.is_small()) return;
     Peer& peer = *path.peer;

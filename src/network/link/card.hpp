@@ -8,7 +8,7 @@
 
 #include "base/ip_address.hpp"
 #include "fabric/rail.hpp"
-#include "memory/segments.hpp"
+#include "network/link/regions.hpp"
 
 namespace railshmem {
 
@@ -22,10 +22,11 @@ struct RailCard {
     IpAddress address;
     bool transmits = true;  // whether it was assigned to the PE, or is only open so that all peers have a path
     bool is_last_resort = false;
-    bool is_down = false;  // at start-up
-    std::array<RemoteKey, registered_segments> keys{};
+    bool is_down = false;           // at start-up
+    std::string fabric{};           // where a NIC reaches only those with the same; else empty
+    std::vector<RemoteKey> keys{};  // by region
 
-    void fields(auto& visit) { visit(nic, endpoint, address, transmits, is_last_resort, is_down, keys); }
+    void fields(auto& visit) { visit(nic, endpoint, address, transmits, is_last_resort, is_down, fabric, keys); }
 };
 
 struct Card {
@@ -35,14 +36,17 @@ struct Card {
     std::uint64_t executable = 0;
     bool native_atomics = false;
     std::vector<RailCard> rails;
+    Regions regions{};
 
-    void fields(auto& visit) { visit(host, provider, token, executable, native_atomics, rails); }
+    void fields(auto& visit) { visit(host, provider, token, executable, native_atomics, rails, regions); }
 };
 
 // Where the cards of other PEs come from.
 class Directory {
 public:
     virtual ~Directory() = default;
+    // Whether the other two calls will answer at once. If not, it is sent for.
+    [[nodiscard]] virtual bool is_at_hand(int /*pe*/) const { return true; }
     [[nodiscard]] virtual Card card(int pe) const = 0;
     // Known only once start-up has probed the rails.
     [[nodiscard]] virtual RailSet bad_rails(int pe) const = 0;

@@ -92,6 +92,8 @@ struct Link {
         if (!piece.load.is_small()) flow(piece.load.direction).gauge.lost(piece.load.size);
     }
 
+    [[nodiscard]] RemoteBytes remote(Location place) const;
+
     [[nodiscard]] Way::State state() const { return way ? way->state : Way::State::up; }
     [[nodiscard]] bool is_down() const { return state() == Way::State::down; }
 
@@ -122,11 +124,16 @@ struct Link {
         return *past;
     }
     Signs& signs() { return history().signs; }
+    // Each operation counts as some bytes more, so that small ones are shared out too.
+    void deal(Direction direction, std::size_t bytes, std::size_t operations) {
+        history().dealt[direction] += bytes + 64 * operations;
+    }
 
     Peer* peer = nullptr;
     Way* way = nullptr;  // null until there has been trouble with it
     RailPair rails{};
-    // A spare worker's endpoints are on no card, so it tells each peer their names before anything else.
+    // A spare worker's endpoints are on no card, so it tells each peer their names before anything else. On some
+    // providers all workers greet first, since a target must have met the initiator.
     bool is_known = true;
     std::uint16_t flights = 0;     // posted, and not yet reported by the provider
     std::uint16_t pieces = 0;      // sent, and not yet known to be delivered
@@ -136,7 +143,7 @@ struct Link {
     std::uint8_t breaks = 0;       // since a transfer last succeeded
     std::uint32_t generation = 0;  // how often the peer had shut its endpoint when it gave us the keys
     FabricAddress address = 0;
-    std::array<RemoteKey, registered_segments> keys{};
+    std::vector<RemoteKey> keys{};  // by region
     RoundTrip round_trip{};
     std::unique_ptr<std::array<Flow, 2>> flows{};
     std::unique_ptr<History> past{};
@@ -156,10 +163,16 @@ struct Peer {
     std::uint8_t worker = 0;
     std::uint8_t path_count = 0;   // 0 until we first transmit to it
     std::uint8_t since_trial = 0;  // small operations, since one last tried another path
+    Regions regions{};
     bool same_executable = false;
     bool has_all_links = false;
     bool is_mending = false;  // transfers to it are in doubt, and nothing may pass them
 };
+
+inline RemoteBytes Link::remote(Location place) const {
+    const RemoteKey& key = keys[peer->regions.index(place)];
+    return {address, key.base + peer->regions.offset(place), key.key};
+}
 
 // What came of trying to send.
 enum class Start {

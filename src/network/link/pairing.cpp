@@ -22,10 +22,11 @@ std::vector<RailSet> reach_of(const Side& local, const Side& remote) {
     std::vector<RailSet> reach;
     RailSet direct = 0;
     for (const RailCard& ours : local.rails)
-        direct |= reach.emplace_back(
-            rails_where(remote, [&](std::size_t i) { return remote.rails[i].address.same_subnet(ours.address); }));
+        direct |= reach.emplace_back(rails_where(remote, [&](std::size_t i) {
+            return remote.rails[i].fabric == ours.fabric && remote.rails[i].address.same_subnet(ours.address);
+        }));
     for (std::size_t rail = 0; rail < reach.size(); ++rail) {
-        if (reach[rail] == 0 && local.is_routed)
+        if (reach[rail] == 0 && local.is_routed && local.rails[rail].address.is_ip())
             reach[rail] = rails_where(remote, [&](std::size_t i) {
                 return !(direct >> i & 1) && local.is_routed(local.rails[rail], remote.rails[i].address);
             });
@@ -70,7 +71,7 @@ std::vector<RailPair> pair_rails(const Side& local, const Side& remote, unsigned
         pair_by_position({left.begin(), rest}, preferred(remote, offset, theirs), offset, pairs);
         left.erase(left.begin(), rest);
     }
-    if (pairs.empty())
+    if (pairs.empty() && local.rails.front().fabric.empty())
         pair_by_position(preferred(local, offset, all_rails), preferred(remote, offset, all_rails), offset, pairs);
     return pairs;
 }

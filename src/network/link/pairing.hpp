@@ -26,10 +26,10 @@ struct Side {
     IsRouted is_routed = {};  // only ours has it
 };
 
-// The paths to transmit on; empty only if a side has no good rail. A rail reaches those in its subnet, or if there are
-// none, those that it has a route to. Rails that reach the same ones pair with them by position, turned by `offset` so
-// that different senders load different receivers. Our assigned rails are used if any of them reaches the peer, else
-// one other rail that does. If none does, rails pair by position alone.
+// The paths to transmit on; empty only if a side has no good rail, or they share no fabric. A rail reaches those in its
+// subnet, or if there are none, those that it has a route to. Rails that reach the same ones pair with them by
+// position, turned by `offset` so that different senders load different receivers. Our assigned rails are used if any
+// of them reaches the peer, else one other rail that does. If none does, rails pair by position alone.
 std::vector<RailPair> pair_rails(const Side& local, const Side& remote, unsigned offset);
 
 // The same as if all rails were assigned, to try each.

@@ -7,8 +7,6 @@
 namespace railshmem {
 namespace {
 
-std::uint64_t key_of(int pe, unsigned worker) { return static_cast<std::uint64_t>(pe) * max_workers + worker; }
-
 Link* find_link(const Peer& peer, RailPair rails) {
     const auto found =
         std::find_if(peer.links.begin(), peer.links.end(), [&](const Link* link) { return link->rails == rails; });
@@ -33,8 +31,6 @@ RailSet duplicate_addresses(const Card& of, const Card& other) {
 
 std::string Job::describe(int pe) const { return concat("PE ", pe, " on ", directory.card(pe).host); }
 
-Peer* Peers::find(int pe, unsigned worker) { return peers_.find(key_of(pe, worker)); }
-
 Peer& Peers::meet(int pe, unsigned worker, const Card& card) {
     if (Peer* peer = find(pe, worker)) return *peer;
     const Card& mine = job_.card;
@@ -49,6 +45,7 @@ Peer& Peers::meet(int pe, unsigned worker, const Card& card) {
                                          .pe = pe,
                                          .host = static_cast<std::uint32_t>(std::hash<std::string>()(card.host)),
                                          .worker = static_cast<std::uint8_t>(worker),
+                                         .regions = card.regions,
                                          .same_executable = card.executable == mine.executable};
 }
 
@@ -58,7 +55,7 @@ Link& Peers::connect(Peer& peer, const Card& card, RailPair rails, std::string_v
     Link& link = links_.emplace_back(
         Link{.peer = &peer,
              .rails = rails,
-             .is_known = !is_spare_,
+             .is_known = !must_greet_,
              .address = insert_(rails.local, peer.worker == 0 ? theirs.endpoint : std::string(endpoint)),
              .keys = theirs.keys});
     peer.links.push_back(&link);
@@ -82,37 +79,43 @@ Way& Peers::way_of(Link& link) {
     return way;
 }
 
+Side Peers::our_side(const Card& theirs, RailSet bad) const {
+    return {job_.card.rails, bad | duplicate_addresses(job_.card, theirs), job_.is_routed};
+}
+
+Side Peers::their_side(const Card& theirs, RailSet bad) const {
+    return {theirs.rails, bad | duplicate_addresses(theirs, job_.card)};
+}
+
 Peer& Peers::plan(int pe) try {
-    const Directory& directory = job_.directory;
-    const Card card = directory.card(pe);
+    const Card card = job_.directory.card(pe);
     Peer& peer = meet(pe, 0, card);
-    const Side local{job_.card.rails, directory.bad_rails(job_.me) | duplicate_addresses(job_.card, card),
-                     job_.is_routed};
-    const Side remote{card.rails, directory.bad_rails(pe) | duplicate_addresses(card, job_.card)};
+    const RailSet our_bad = job_.directory.bad_rails(job_.me);
+    const RailSet their_bad = job_.directory.bad_rails(pe);
+    const Side local = our_side(card, our_bad);
     const auto offset = static_cast<unsigned>(job_.me);
-    std::vector<RailPair> pairs = pair_rails(local, remote, offset);
+    std::vector<RailPair> pairs = pair_rails(local, their_side(card, their_bad), offset);
     if (pairs.empty())
         throw Error("no NIC of this PE reaches ", job_.describe(pe),
                     ". Give the hosts different addresses, or select other NICs with SHMEM_OFI_DOMAIN.");
     // A rail that was dead at start-up keeps its place, in case it comes back.
-    if (job_.failover > 0 && (directory.bad_rails(job_.me) | directory.bad_rails(pe)) != 0) {
+    if (job_.failover > 0 && (our_bad | their_bad) != 0) {
         for (const RailPair rails : pairs) connect(peer, card, rails);
-        pairs = pair_rails({job_.card.rails, duplicate_addresses(job_.card, card), job_.is_routed},
-                           {card.rails, duplicate_addresses(card, job_.card)}, offset);
+        pairs = pair_rails(our_side(card), their_side(card), offset);
     }
     for (const RailPair rails : pairs) {
         Link& link = connect(peer, card, rails);
         link.is_assigned = true;
         std::swap(*std::find(peer.links.begin(), peer.links.end(), &link), peer.links[peer.path_count++]);
     }
-    for (Link* link : peer.links) mark_if_bad(*link);
+    mark_bad_links(peer);
     if (std::any_of(peer.paths().begin(), peer.paths().end(),
                     [](const Link* path) { return path->state() != Way::State::up; })) {
         add_reserves(peer);
         arrange(peer);
     }
     if (job_.has_one_actor) {
-        const auto home = pair_with_home_rail(local, {card.rails, directory.bad_rails(pe)}, offset);
+        const auto home = pair_with_home_rail(local, {card.rails, their_bad}, offset);
         if (!home)
             throw Error("all atomics must enter ", job_.describe(pe),
                         " through its first NIC, which no NIC of this PE reaches. ",
@@ -124,22 +127,23 @@ Peer& Peers::plan(int pe) try {
     fail(error.what());
 }
 
-void Peers::mark_if_bad(Link& link) {
-    const Directory& directory = job_.directory;
-    if (job_.failover == 0 || (link.way && link.way->changed != 0)) return;
-    if ((directory.bad_rails(job_.me) >> link.rails.local | directory.bad_rails(link.peer->pe) >> link.rails.remote) &
-        1) {
-        way_of(link).lose(Way::State::down, now(), job_.failover);
-        born_down_.push_back(link.way);
+void Peers::mark_bad_links(Peer& peer) {
+    if (job_.failover == 0) return;
+    const RailSet ours = job_.directory.bad_rails(job_.me);
+    const RailSet theirs = job_.directory.bad_rails(peer.pe);
+    for (Link* link : peer.links) {
+        if ((link->way && link->way->changed != 0) || !((ours >> link->rails.local | theirs >> link->rails.remote) & 1))
+            continue;
+        way_of(*link).lose(Way::State::down, now(), job_.failover);
+        born_down_.push_back(link->way);
     }
 }
 
 void Peers::add_reserves(Peer& peer) try {
-    if (peer.worker != 0 || std::exchange(peer.has_all_links, true)) return;
+    if (peer.worker != 0 || !is_at_hand(peer.pe) || std::exchange(peer.has_all_links, true)) return;
     const Card card = job_.directory.card(peer.pe);
-    for (const RailPair rails : pair_every_rail({job_.card.rails, duplicate_addresses(job_.card, card), job_.is_routed},
-                                                {card.rails, duplicate_addresses(card, job_.card)}))
-        mark_if_bad(connect(peer, card, rails));
+    for (const RailPair rails : pair_every_rail(our_side(card), their_side(card))) connect(peer, card, rails);
+    mark_bad_links(peer);
 } catch (const std::exception& error) {
     fail(error.what());
 }
@@ -180,14 +184,14 @@ Peer& Peers::target(int pe) {
     return peer && peer->path_count > 0 ? *peer : plan(pe);
 }
 
-Peer& Peers::target(Hop hop) {
-    if (!hop.is_gateway) return target(static_cast<int>(hop.number));
-    const auto changed = gateways_.find(hop.number);
-    return target(job_.islands.gateway(hop.number, changed == gateways_.end() ? 0 : changed->second.changes));
+int Peers::gateway(std::uint32_t island, std::size_t ahead) const {
+    const auto changed = gateways_.find(island);
+    return job_.islands.gateway(island, ahead + (changed == gateways_.end() ? 0 : changed->second.changes));
 }
 
 // If one after another is silent, the fault is probably not theirs, so each is given longer.
 bool Peers::change_gateway(std::uint32_t island, Seconds time) {
+    if (!is_at_hand(gateway(island, 1))) return false;
     Gateway& gateway = gateways_[island];
     const Seconds patience = job_.gateway_patience;
     const Seconds tenure = time - gateway.changed;
@@ -205,13 +209,6 @@ Link& Peers::link(int pe, unsigned worker, RailPair rails, std::string_view endp
     return connect(meet(pe, worker, card), card, rails, endpoint);
 } catch (const std::exception& error) {
     fail(error.what());
-}
-
-void Peers::link_all_rails(int pe) {
-    const Card card = job_.directory.card(pe);
-    for (std::size_t local = 0; local < job_.card.rails.size(); ++local)
-        for (std::size_t remote = 0; remote < card.rails.size(); ++remote)
-            connect(meet(pe, 0, card), card, {static_cast<std::uint8_t>(local), static_cast<std::uint8_t>(remote)});
 }
 
 }  // namespace railshmem

@@ -38,11 +38,19 @@ public:
     // Puts an endpoint into the address vector of one of our rails.
     using Insert = std::function<FabricAddress(std::size_t rail, const std::string& endpoint)>;
 
-    Peers(const Job& job, bool is_spare, Insert insert) : job_(job), is_spare_(is_spare), insert_(std::move(insert)) {}
+    Peers(const Job& job, bool must_greet, Insert insert)
+        : job_(job), must_greet_(must_greet), insert_(std::move(insert)) {}
+
+    // Whether the calls below can be made for it without waiting for the launcher. If not, they soon can.
+    bool is_at_hand(int pe) {
+        const Peer* peer = find(pe, 0);
+        return (peer && peer->path_count > 0) || job_.directory.is_at_hand(pe);
+    }
+    bool is_at_hand(Hop hop) { return is_at_hand(pe_of(hop)); }
 
     // The peer, with its paths.
     Peer& target(int pe);
-    Peer& target(Hop hop);
+    Peer& target(Hop hop) { return target(pe_of(hop)); }
 
     // Turns to another PE of the island, unless the last turn is too recent to judge. Returns whether it did.
     bool change_gateway(std::uint32_t island, Seconds time);
@@ -52,6 +60,7 @@ public:
     Link& link(int pe, unsigned worker, RailPair rails, std::string_view endpoint = {});
 
     // Null unless it has been made.
+    Peer* find(int pe, unsigned worker) { return peers_.find(key_of(pe, worker)); }
     Link* find(int pe, unsigned worker, RailPair rails);
 
     Way& way_of(Link& link);
@@ -63,9 +72,6 @@ public:
     // The ways that were found dead at start-up, and have been met since the last call.
     std::vector<Way*> take_born_down() { return std::exchange(born_down_, {}); }
 
-    // Makes every link by which the peer might reach us.
-    void link_all_rails(int pe);
-
 private:
     struct Gateway {
         std::size_t changes = 0;
@@ -73,14 +79,22 @@ private:
         Seconds trial = 0;  // how long the present one is given
     };
 
-    Peer* find(int pe, unsigned worker);
+    static std::uint64_t key_of(int pe, unsigned worker) {
+        return static_cast<std::uint64_t>(pe) * max_workers + worker;
+    }
+    [[nodiscard]] int pe_of(Hop hop) const {
+        return hop.is_gateway ? gateway(hop.number, 0) : static_cast<int>(hop.number);
+    }
+    [[nodiscard]] int gateway(std::uint32_t island, std::size_t ahead) const;
     Peer& plan(int pe);
-    void mark_if_bad(Link& link);
+    [[nodiscard]] Side our_side(const Card& theirs, RailSet bad = 0) const;
+    [[nodiscard]] Side their_side(const Card& theirs, RailSet bad = 0) const;
+    void mark_bad_links(Peer& peer);
     Peer& meet(int pe, unsigned worker, const Card& card);
     Link& connect(Peer& peer, const Card& card, RailPair rails, std::string_view endpoint = {});
 
     const Job& job_;
-    bool is_spare_;
+    bool must_greet_;
     Insert insert_;
     Table<std::uint64_t, Peer> peers_;
     std::deque<Link> links_;

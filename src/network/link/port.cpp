@@ -14,6 +14,7 @@ Port::Port(const Nic& nic, const Provider& provider, std::size_t queue_depth)
     };
     inboxes_ = std::make_unique<Pool<Inbox>>(at_most(std::min<std::size_t>(queue_depth / 2, 16), limits.receives));
     flights_ = std::make_unique<Pool<Flight>>(at_most(queue_depth - inboxes_->size(), limits.transmits));
+    flights_->stack_all();
     rail_->register_local(inboxes_->bytes());
     rail_->register_local(flights_->bytes());
 }
@@ -27,11 +28,6 @@ Flight* Port::take_flight(Link& link, Flight::Cargo cargo, void* owner) {
     flight->owner = owner;
     flight->buffer = nullptr;
     return flight;
-}
-
-void Port::give_back(Flight& flight) {
-    --std::exchange(flight.link, nullptr)->flights;
-    flights_->give_back(&flight);
 }
 
 void Port::post_inboxes(std::size_t size) {

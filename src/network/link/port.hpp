@@ -9,12 +9,12 @@ namespace railshmem {
 
 // Something posted for transmission. Holding one is the right to an entry in the rail's completion queue.
 struct Flight {
-    enum class Cargo : std::uint8_t { batch, answer, greeting, transfer };
+    enum class Cargo : std::uint8_t { batch, answer, greeting, transfer, shot, flush };
 
     PostContext context;
     Cargo cargo;
-    Link* link;             // null while the flight is free
-    void* owner;            // the batch, reply or transfer; null if there is none, or if a batch has gone on without it
+    Link* link;   // null while the flight is free
+    void* owner;  // the batch, reply, transfer or volley; null if there is none, or if a batch has gone on without it
     MessageBuffer* buffer;  // to be given back at completion, or null
 
     // A transfer's.
@@ -26,16 +26,23 @@ struct Flight {
     std::uint32_t generation;  // of the keys
     bool is_repeat;
 
-    // Receipts and greetings need no buffer, so that no shortage of those can hold them up.
-    struct {
-        MessageHeader header;
-        std::array<char, Rail::longest_name> name;
-    } short_message;
+    union {
+        // Receipts and greetings need no buffer, so that no shortage of those can hold them up.
+        struct {
+            MessageHeader header;
+            std::array<char, Rail::longest_name> name;
+        } short_message;
+        // A shot's data passes through these.
+        std::array<std::byte, 256> bytes;
+        AtomicWords words;
+    };
 };
 
 struct Inbox {
     PostContext context;
     MessageBuffer message;
+    std::size_t size;  // while it is parked
+    Hook<Inbox> hook;
 };
 
 // What this PE started on a rail.
@@ -44,6 +51,7 @@ struct Traffic {
     std::array<std::uint64_t, 2> bytes{};  // by direction
     std::uint64_t losses = 0;              // of a way, and its returns
     std::uint64_t returns = 0;
+    std::uint64_t writes = 0;  // the posts that the NIC's counter of puts will count
 };
 
 class Port {
@@ -56,11 +64,18 @@ public:
 
     // Null if the link has had its share of the queue, or the rail is shut.
     Flight* take_flight(Link& link, Flight::Cargo cargo, void* owner);
-    void give_back(Flight& flight);
+    void give_back(Flight& flight) {
+        --std::exchange(flight.link, nullptr)->flights;
+        flights_->give_back(&flight);
+    }
+    // For a volley, which takes them itself.
+    Pool<Flight>& flights() { return *flights_; }
 
     // Posts the inboxes that are free, for messages of up to `size` bytes.
     void post_inboxes(std::size_t size);
     void give_back(Inbox& inbox) { inboxes_->give_back(&inbox); }
+    // Messages that could not be dealt with yet, oldest first.
+    List<Inbox, &Inbox::hook>& parked() { return parked_; }
 
     // Gives back all flights, each after a call of `cancelled`. See Rail::shut.
     template <class Cancelled>
@@ -69,6 +84,7 @@ public:
         is_shut_ = true;
         ++generation_;
         inboxes_->give_all_back();
+        parked_ = {};
         for (Flight& flight : flights_->touched()) {
             if (!flight.link) continue;
             cancelled(flight);
@@ -86,7 +102,7 @@ public:
     [[nodiscard]] bool is_shut() const { return is_shut_; }
     [[nodiscard]] std::uint32_t generation() const { return generation_; }
     // Those of the first generation are on the card instead.
-    [[nodiscard]] const std::array<RemoteKey, registered_segments>& keys() const { return keys_; }
+    [[nodiscard]] const std::array<RemoteKey, Regions::most>& keys() const { return keys_; }
 
     // What a completion's context is, or null.
     [[nodiscard]] Flight* flight_at(void* context) const {
@@ -101,8 +117,9 @@ private:
     std::unique_ptr<Pool<Inbox>> inboxes_;
     std::unique_ptr<Pool<Flight>> flights_;
     std::unique_ptr<Rail> rail_;
+    List<Inbox, &Inbox::hook> parked_;
     Traffic traffic_;
-    std::array<RemoteKey, registered_segments> keys_{};
+    std::array<RemoteKey, Regions::most> keys_{};
     std::uint32_t generation_ = 0;
     bool is_shut_ = false;
 };

@@ -6,13 +6,17 @@ namespace railshmem {
 
 Ports::Ports(std::span<const Nic* const> nics, const Provider& provider, std::size_t queue_depth,
              const Failures& failures)
-    : failures_(failures), descriptors_tell_all_(provider.wakeup == Wakeup::spare_queue) {
+    : failures_(failures) {
     for (const Nic* nic : nics) {
         in_use_ |= bit(ports_.size());
         const Rail& rail = ports_.emplace_back(std::make_unique<Port>(*nic, provider, queue_depth))->rail();
         max_transfer_ = std::min(max_transfer_, rail.limits().transfer);
-        if (provider.wakeup != Wakeup::none) descriptors_.push_back({rail.wakeup_descriptor(), POLLIN, 0});
+        if (rail.wakeup_descriptor() >= 0 && provider.wakeup != Wakeup::none)
+            descriptors_.push_back({rail.wakeup_descriptor(), POLLIN, 0});
     }
+    if (descriptors_.size() < ports_.size()) descriptors_.clear();
+    descriptors_tell_all_ = provider.wakeup == Wakeup::spare_queue && !descriptors_.empty();
+    descriptors_show_writes_ = !provider.offloads_rma && !descriptors_.empty();
     const std::size_t message_size = std::min({provider.message_size, MessageBuffer::size, max_transfer_});
     payload_limit_ = (message_size - sizeof(MessageHeader)) / 8 * 8;
     for (const auto& port : ports_) port->post_inboxes(sizeof(MessageHeader) + payload_limit_);

@@ -51,7 +51,13 @@ public:
         if (!flight) signs.was_refused = true;
         return flight;
     }
-    std::uint64_t next_stamp() { return ++stamp_; }
+    // For one who posts on the link with flights of its own.
+    void expect(Link& link) {
+        watch(link);
+        due_ |= recent_ = bit(link.rails.local);
+    }
+    // The first of so many.
+    std::uint64_t next_stamp(std::uint64_t count = 1) { return std::exchange(stamp_, stamp_ + count) + 1; }
 
     // The links that have had work since the examiner last found them idle.
     std::vector<Link*>& watched() { return watched_; }
@@ -59,14 +65,18 @@ public:
     // Takes the status of a post, and returns whether it succeeded. If not, the flight is given back.
     bool posted(long status, Flight& flight);
 
+    [[nodiscard]] bool has_parked() const { return has_parked_; }
+
     // Makes the next poll look at every rail.
     void suspect_all() { due_ = in_use_; }
 
     // Stops at the first rail with news, which someone may be waiting for, and starts with the next one next time.
-    // Returns whether there was any. The handler has news(), completed(Flight&), received(rail, message, size) and
-    // failed(Flight&, text).
+    // Returns whether there was any. The handler has news(), completed(Flight&), failed(Flight&, text), and
+    // received(rail, message, size), which returns false to be given the message again later.
     template <class Handler>
     bool poll(Seconds time, Handler& handler) {
+        if (has_parked_ && offer_parked(handler)) [[unlikely]]
+            return true;
         for (find_due(time); due_ != 0;) {
             const auto rail = static_cast<std::size_t>(std::countr_zero(std::rotr(due_, next_)) + next_) % max_rails;
             next_ = static_cast<int>(rail + 1);
@@ -95,6 +105,8 @@ public:
 
     // The descriptors that show when a rail needs polling. There are none on some providers.
     [[nodiscard]] std::span<const pollfd> descriptors() const { return descriptors_; }
+    // Whether all that a wait may be for will wake them. A NIC's own write wakes nobody.
+    [[nodiscard]] bool descriptors_suffice() const { return descriptors_show_writes_ && !has_parked_; }
     // Call it before each sleep on them.
     bool may_sleep();
     // Whether a poll might find anything. This one needs no lock.
@@ -137,10 +149,39 @@ private:
                 handler.completed(*flight);
                 port.give_back(*flight);
             } else if (Inbox* inbox = port.inbox_at(completion.context)) {
-                handler.received(static_cast<std::uint8_t>(rail), inbox->message, completion.size);
-                port.give_back(*inbox);
+                inbox->size = completion.size;
+                if (!offer(rail, *inbox, handler)) [[unlikely]]
+                    park(port, *inbox);
             }
         }
+    }
+
+    // It does not pass a parked one of the same sender.
+    template <class Handler>
+    bool offer(std::size_t rail, Inbox& inbox, Handler& handler) {
+        Port& port = *ports_[rail];
+        for (const Inbox* earlier = port.parked().first(); earlier; earlier = earlier->hook.next)
+            if (earlier->message.header.source == inbox.message.header.source) return false;
+        if (!handler.received(static_cast<std::uint8_t>(rail), inbox.message, inbox.size)) return false;
+        port.give_back(inbox);
+        return true;
+    }
+
+    void park(Port& port, Inbox& inbox) {
+        port.parked().append(&inbox);
+        has_parked_ = true;
+    }
+
+    template <class Handler>
+    bool offer_parked(Handler& handler) {
+        bool has_news = has_parked_ = false;
+        for (std::size_t rail = 0; rail < ports_.size(); ++rail)
+            std::exchange(ports_[rail]->parked(), {}).for_each([&](Inbox& inbox) {
+                if (!offer(rail, inbox, handler)) return park(*ports_[rail], inbox);
+                has_news = true;
+                due_ |= bit(rail);
+            });
+        return has_news;
     }
 
     template <class Handler>
@@ -163,8 +204,10 @@ private:
     std::vector<pollfd> descriptors_;
     std::size_t max_transfer_ = SIZE_MAX;
     std::size_t payload_limit_ = 0;
-    bool descriptors_tell_all_;  // of whatever comes from outside, without being armed
+    bool descriptors_tell_all_ = false;  // of whatever comes from outside, without being armed
+    bool descriptors_show_writes_ = false;
 
+    bool has_parked_ = false;
     std::vector<Link*> watched_;
     std::uint64_t stamp_ = 0;
     RailSet closing_ = 0;

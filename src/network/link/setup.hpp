@@ -14,6 +14,7 @@ struct Capacities {
     std::size_t buffers = 640;  // for batches and for copies of a put's source
     std::size_t replies = 128;
     std::size_t bounces = 64;
+    std::size_t volleys = 2048;
 };
 
 struct Setup {

@@ -20,18 +20,28 @@ Load NativeEngine::next_load(const Transfer& transfer) const {
     return {next_stripe(transfer.unsent, stripe_size_), transfer.direction()};
 }
 
+// A window would need someone to poll, so an unattended transfer is a few large pieces, which all leave at once.
+std::size_t NativeEngine::next_size(const Transfer& transfer, Link& link, std::size_t most) const {
+    const std::size_t paths = link.peer->path_count;
+    const std::size_t limit =
+        transfer.unattended > 0
+            ? unattended_limit(stripe_size_, paths, transfer.unattended, ports_.max_transfer())
+            : stripe_limit(stripe_size_, paths, link.flow(transfer.direction()).window.size(), ports_.max_transfer());
+    return next_stripe(most, limit);
+}
+
 Start NativeEngine::start(Transfer& transfer, Link& link, Seconds time) {
     if (!ports_.admits(link)) return Start::refused;
-    Load load = next_load(transfer);
-    const bool is_bounced = needs_bounce(transfer.form, transfer.local, transfer.unsent);
-    if (is_bounced) {
-        load.size = next_stripe(transfer.unsent, std::min(stripe_size_, sizeof MessageBuffer::payload));
-    } else if (!load.is_small()) {
-        const std::size_t window = link.flow(load.direction).window.size();
-        load.size = next_stripe(transfer.unsent,
-                                stripe_limit(stripe_size_, link.peer->path_count, window, ports_.max_transfer()));
-    }
-    if (!load.is_small() && !link.flow(load.direction).window.has_room(load.size)) return Start::blocked;
+    std::size_t most = Regions::in_grain(transfer.remote.bits, transfer.unsent);
+    if (!Load{most}.is_small() && ports_[0].rail().limits().needs_local_registration)
+        most = Regions::in_grain(reinterpret_cast<std::uintptr_t>(transfer.local), most);
+    const bool is_bounced = needs_bounce(transfer.form, transfer.local, most);
+    Load load{next_stripe(most, is_bounced ? std::min(stripe_size_, sizeof MessageBuffer::payload) : stripe_size_),
+              transfer.direction()};
+    if (!load.is_small() && !is_bounced) load.size = next_size(transfer, link, most);
+    if (!load.is_small() && (transfer.unattended == 0 || is_bounced) &&
+        !link.flow(load.direction).window.has_room(load.size))
+        return Start::blocked;
     if (!launch(transfer, transfer.local, transfer.remote, load.size, is_bounced, link, time)) return Start::refused;
     if (transfer.form != Form::atomic) {
         transfer.local += load.size;
@@ -72,14 +82,14 @@ Flight* NativeEngine::launch(Transfer& transfer, std::byte* local, Location remo
     Traffic& traffic = ports_.of(link).traffic();
     ++traffic.operations;
     traffic.bytes[load.direction] += size;
+    traffic.writes += load.direction == outward;
     return flight;
 }
 
 long NativeEngine::post(Transfer& transfer, Flight& flight, std::size_t size) {
     const Link& link = *flight.link;
     Rail& rail = ports_.of(link).rail();
-    const RemoteKey& key = link.keys[flight.remote.segment()];
-    const RemoteBytes remote{link.address, key.base + flight.remote.offset(), key.key};
+    const RemoteBytes remote = link.remote(flight.remote);
     if (transfer.form == Form::atomic)
         return rail.atomic(transfer.atomic, transfer.local, transfer.words, remote, flight.context);
     std::byte* data = flight.buffer ? flight.buffer->payload.data() : flight.local;

@@ -5,6 +5,8 @@
 
 namespace railshmem {
 
+struct Volley;
+
 // One put, get or atomic of any size. It lives in registered memory.
 struct Transfer {
     Form form;
@@ -17,6 +19,9 @@ struct Transfer {
         AtomicWords words;
         std::array<std::byte, 64> small_source;
     };
+    std::uint32_t acknowledged = 0;  // of the pieces: the NIC is done with them, but they may not be visible yet
+    std::size_t unattended = 0;      // its whole size, if it is to go on while nobody polls; else 0
+    Volley* volley = nullptr;        // if it stands for many of the program's calls, which count as one piece
 
     [[nodiscard]] Direction direction() const {
         return form == Form::read || (form == Form::atomic && local) ? inward : outward;
@@ -28,7 +33,7 @@ struct Stranded {
     Transfer* transfer;
     std::byte* local;
     Location remote;
-    std::size_t size;
+    std::size_t size;  // 0 if it has been acknowledged, and will land once
     Link* link;
     std::uint64_t stamp;
     std::uint32_t generation;
@@ -52,6 +57,7 @@ public:
     bool repeat(const Stranded& piece, Link& link, Seconds time);
 
 private:
+    [[nodiscard]] std::size_t next_size(const Transfer& transfer, Link& link, std::size_t most) const;
     [[nodiscard]] bool needs_bounce(Form form, const std::byte* local, std::size_t size) const;
     Flight* launch(Transfer& transfer, std::byte* local, Location remote, std::size_t size, bool is_bounced, Link& link,
                    Seconds time);

@@ -14,6 +14,12 @@ constexpr std::size_t stripe_limit(std::size_t stripe_size, std::size_t paths, s
     return std::min(std::max(stripe_size, grown / 4096 * 4096), max_transfer);
 }
 
+// Four for each path leave the policy something to choose.
+constexpr std::size_t unattended_limit(std::size_t stripe_size, std::size_t paths, std::size_t whole,
+                                       std::size_t max_transfer) {
+    return paths == 1 ? max_transfer : std::min(std::max(stripe_size, whole / (4 * paths) / 4096 * 4096), max_transfer);
+}
+
 // The last two stripes share what is left, so that no transfer ends in a sliver. Cuts fall between cache lines.
 constexpr std::size_t next_stripe(std::size_t remaining, std::size_t limit) {
     if (remaining <= limit) return remaining;

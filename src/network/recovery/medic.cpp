@@ -4,13 +4,16 @@ namespace railshmem {
 
 // With failover off, we still do what a peer that has it on asks for.
 Medic::Medic(const Job& job, const Setup& setup, const Neighbourhood& neighbourhood, const Failures& failures,
-             Ports& ports, Peers& peers, Messenger& messenger, NativeEngine& engine, Streams& streams)
+             Ports& ports, Peers& peers, Messenger& messenger, NativeEngine& engine, Streams& streams, Flusher& flusher,
+             Volleys& volleys)
     : job_(job),
       failures_(failures),
       ports_(ports),
       peers_(peers),
       messenger_(messenger),
       engine_(engine),
+      flusher_(flusher),
+      volleys_(volleys),
       silence_(setup.settings.failover_seconds > 0 ? setup.settings.failover_seconds : 1),
       bulletin_(job, neighbourhood, failures),
       examiner_(ports, peers, messenger),
@@ -18,7 +21,7 @@ Medic::Medic(const Job& job, const Setup& setup, const Neighbourhood& neighbourh
       scouts_(job, setup, sizeof(MessageHeader) + ports.payload_limit(), silence_),
       lost_ways_(ports, peers, bulletin_, silence_),
       shutter_(ports, silence_),
-      repairs_(ports, messenger, engine, streams, setup.provider.ordered, silence_) {}
+      repairs_(ports, messenger, engine, streams, flusher, setup.provider.ordered, silence_) {}
 
 void Medic::look(Seconds time, Seconds slack) {
     // Providers accept one connection for each poll. Where PEs seldom get a core, hundreds may wait for many seconds,
@@ -30,12 +33,18 @@ void Medic::look(Seconds time, Seconds slack) {
         lost_ways_.hear(*report, time);
     }
     shutter_.advance(
-        time, [&](const Flight& flight) { take_back(flight, nullptr, time); },
-        [&](Link& link) { repairs_.broke(link); });
+        time,
+        [&](Flight& flight) {
+            if (flight.cargo == Flight::Cargo::shot) volleys_.failed(flight);
+            take_back(flight, nullptr, time);
+        },
+        [&](Link& link) { repairs_.broke(link, time); });
+    while (Link* link = flusher_.find_lost()) repairs_.broke(*link, time);
     advance(time);
 }
 
 void Medic::hold_round(Seconds time, Seconds length) {
+    volleys_.close_all();
     const Seconds since = std::exchange(last_round_, time);
     for (const auto [way, is_slow] : pace_.end_trials(since)) {
         if (is_slow) {
@@ -62,7 +71,7 @@ void Medic::give_up(Way& way, Seconds time) {
     lost_ways_.announce(way);
     shutter_.request(way.links.front()->rails.local, time);
     for (Link* link : way.links) {
-        repairs_.broke(*link);
+        repairs_.broke(*link, time);
         if (link->peer->worker == 0) repairs_.ask(*link, Notice::Kind::give_up, time);
     }
 }
@@ -83,8 +92,8 @@ void Medic::failed(const Flight& flight, const std::string& reason, Seconds time
 void Medic::take_back(const Flight& flight, const std::string* reason, Seconds time) {
     Link& link = *flight.link;
     if (flight.cargo != Flight::Cargo::transfer) {
-        if (flight.cargo == Flight::Cargo::batch) repairs_.broke(link);
-        return messenger_.sent(flight);
+        if (flight.cargo == Flight::Cargo::batch || flight.cargo == Flight::Cargo::flush) repairs_.broke(link, time);
+        return flight.cargo == Flight::Cargo::flush ? void() : messenger_.sent(flight);
     }
     const auto& operation = static_cast<const Operation&>(*static_cast<const Transfer*>(flight.owner));
     if (operation.form == Form::atomic) {
@@ -106,6 +115,7 @@ void Medic::hear(Link& link, std::span<const std::byte> payload, Seconds time) {
     std::memcpy(&notice, payload.data(), sizeof notice);
     const RailPair rails{notice.rails.remote, notice.rails.local};
     if (rails.local >= ports_.size()) return;
+    volleys_.close_all();
     Link* about = peers_.find(link.peer->pe, link.peer->worker, rails);
     if (notice.kind == Notice::Kind::answer) return about ? repairs_.hear_answer(*about, notice) : void();
 

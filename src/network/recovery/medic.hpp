@@ -6,13 +6,15 @@
 #include "network/recovery/pace.hpp"
 #include "network/recovery/repairs.hpp"
 #include "network/recovery/shutter.hpp"
+#include "network/stream/volleys.hpp"
 
 namespace railshmem {
 
 class Medic {
 public:
     Medic(const Job& job, const Setup& setup, const Neighbourhood& neighbourhood, const Failures& failures,
-          Ports& ports, Peers& peers, Messenger& messenger, NativeEngine& engine, Streams& streams);
+          Ports& ports, Peers& peers, Messenger& messenger, NativeEngine& engine, Streams& streams, Flusher& flusher,
+          Volleys& volleys);
 
     // About once a millisecond. `slack`: how long PEs here may have to wait for a core.
     void look(Seconds time, Seconds slack);
@@ -43,6 +45,8 @@ private:
     Peers& peers_;
     Messenger& messenger_;
     NativeEngine& engine_;
+    Flusher& flusher_;
+    Volleys& volleys_;
     const Seconds silence_;
     Bulletin bulletin_;
     Examiner examiner_;

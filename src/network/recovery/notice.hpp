@@ -19,7 +19,7 @@ struct Notice {
 
     std::uint64_t number = 0;        // of a request, which may be sent many times
     std::uint64_t newest_stamp = 0;  // of the batches that have come by the link
-    std::array<RemoteKey, registered_segments> keys{};
+    std::array<RemoteKey, Regions::most> keys{};
     std::uint32_t generation = 0;
     RailPair rails{};  // as the sender has them
     Kind kind{};

@@ -8,7 +8,12 @@ Repairs::Case& Repairs::case_of(Peer& peer) {
     return open;
 }
 
-void Repairs::broke(Link& link) {
+// Writes that were acknowledged are not lost, and have landed once the target has shut its endpoint.
+void Repairs::broke(Link& link, Seconds time) {
+    for (const auto [transfer, stamp, generation] : flusher_.give_up(link)) {
+        case_of(*link.peer).pieces[stamp] = {{transfer, nullptr, {}, 0, &link, stamp, generation}, true};
+        if (link.generation == generation) ask(link, Notice::Kind::shut, time);
+    }
     std::vector<Link*>& broken = case_of(*link.peer).broken;
     if (std::find(broken.begin(), broken.end(), &link) == broken.end()) broken.push_back(&link);
     link.peer->is_mending = true;
@@ -26,16 +31,20 @@ void Repairs::ask(Link& link, Notice::Kind kind, Seconds time) {
 void Repairs::hear_answer(Link& link, const Notice& answer) {
     if (answer.generation <= link.generation) return;
     link.generation = answer.generation;
-    link.keys = answer.keys;
+    std::copy_n(answer.keys.begin(), link.keys.size(), link.keys.begin());
     link.history().newest_stamp_there = answer.newest_stamp;
 }
 
 unsigned Repairs::strand(const Flight& flight, bool has_failed, Seconds time) {
     Link& link = *flight.link;
-    broke(link);
+    broke(link, time);
     Case& open = case_of(*link.peer);
     Piece& piece = open.pieces[flight.is_repeat ? std::exchange(open.repeating, {}).value_or(0) : flight.stamp];
     piece.stranded = engine_.strand(flight);
+    if (flight.local == flight.bytes.data()) {
+        piece.copy.assign(flight.local, flight.local + piece.stranded.size);
+        piece.stranded.local = piece.copy.data();
+    }
     piece.awaits_answer = has_failed || piece.stranded.transfer->form == Form::write;
     if (piece.awaits_answer && link.generation == flight.generation) ask(link, Notice::Kind::shut, time);
     return piece.failures += has_failed;
@@ -65,6 +74,11 @@ void Repairs::repeat_next(Case& open, Seconds time) {
         const auto& [stamp, piece] = *open.pieces.begin();
         const Stranded& stranded = piece.stranded;
         if (piece.awaits_answer && stranded.link->generation == stranded.generation) return;
+        if (stranded.size == 0) {
+            streams_.confirmed(static_cast<Operation&>(*stranded.transfer));
+            open.pieces.erase(open.pieces.begin());
+            continue;
+        }
         // A batch that came behind it proves that it has landed. That may have been a signal, after which the target is
         // free to change the data, so it must not land again.
         if (links_keep_order_ && stranded.transfer->form == Form::write &&

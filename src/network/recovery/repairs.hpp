@@ -8,6 +8,7 @@
 #include <map>
 
 #include "network/batch/messenger.hpp"
+#include "network/native/flusher.hpp"
 #include "network/recovery/notice.hpp"
 #include "network/stream/streams.hpp"
 
@@ -15,17 +16,18 @@ namespace railshmem {
 
 class Repairs {
 public:
-    Repairs(Ports& ports, Messenger& messenger, NativeEngine& engine, Streams& streams, bool links_keep_order,
-            Seconds silence)
+    Repairs(Ports& ports, Messenger& messenger, NativeEngine& engine, Streams& streams, Flusher& flusher,
+            bool links_keep_order, Seconds silence)
         : ports_(ports),
           messenger_(messenger),
           engine_(engine),
           streams_(streams),
+          flusher_(flusher),
           links_keep_order_(links_keep_order),
           silence_(silence) {}
 
     // Whatever is in flight on the link may be lost.
-    void broke(Link& link);
+    void broke(Link& link, Seconds time);
     // Asks the peer to shut its end.
     void ask(Link& link, Notice::Kind kind, Seconds time);
     void hear_answer(Link& link, const Notice& answer);
@@ -44,6 +46,7 @@ private:
         Stranded stranded;
         bool awaits_answer;
         unsigned failures = 0;
+        std::vector<std::byte> copy{};  // of a shot's data
     };
     struct Request {
         Link* link;
@@ -67,6 +70,7 @@ private:
     Messenger& messenger_;
     NativeEngine& engine_;
     Streams& streams_;
+    Flusher& flusher_;
     bool links_keep_order_;
     Seconds silence_;
     std::map<std::pair<int, unsigned>, Case> cases_;  // by PE and worker

@@ -31,9 +31,10 @@ void Scouts::post(Scout& scout) const {
     if (scout.step == Step::sending) {
         status = rail.deliver(bytes, scout.address, scout.context);
     } else if (scout.step == Step::reading) {
-        const RemoteKey& key = scout.link->keys[heap_segment];
+        RemoteBytes source = scout.link->remote({});
+        source.peer = scout.address;
         bytes.size = std::clamp<std::size_t>(setup_.segments[heap_segment].size, 1, size_);
-        status = rail.read(bytes, {scout.address, key.base, key.key}, scout.context);
+        status = rail.read(bytes, source, scout.context);
     }
     if (status == Rail::busy) return;
     if (status == 0) scout.finding = Finding::small_only;

@@ -4,8 +4,9 @@
 
 #include <atomic>
 
+#include "base/settings.hpp"
 #include "network/batch/aggregator.hpp"
-#include "network/native/engine.hpp"
+#include "network/native/volley.hpp"
 #include "network/stream/ordering.hpp"
 
 namespace railshmem {
@@ -25,6 +26,11 @@ struct Operation : Batch, Transfer {
     };
 
     [[nodiscard]] bool is_open() const { return state == State::filling || state == State::due; }
+
+    // Whether a transfer that is not finished is nevertheless done with the program's buffers.
+    [[nodiscard]] bool has_let_go() const {
+        return form != Form::batch && state == State::sent && pieces == acknowledged + (volley && volley->is_back());
+    }
 
     State state;
     bool follows_fence;
@@ -49,6 +55,7 @@ struct Stream {
         refused,  // by a rail
     };
 
+    std::array<Volley*, Volley::kinds> volleys{};  // the open ones
     Channel* channel = nullptr;
     Hop hop{};
     Share* share = nullptr;
@@ -86,11 +93,24 @@ struct alignas(64) Channel {
         bool was_relayed;
     };
 
-    Channel(const Islands& all, unsigned worker_number, bool for_notes)
-        : aggregator(all), direct(all.pes()), islands(all.count()), worker(worker_number), carries_notes(for_notes) {}
+    Channel(const Islands& all, unsigned worker_number, bool for_notes, Batching when = Batching::on)
+        : aggregator(all),
+          direct(all.pes()),
+          islands(all.count()),
+          worker(worker_number),
+          batches(when == Batching::on),
+          batching(when),
+          carries_notes(for_notes) {}
 
     [[nodiscard]] Stream*& stream(Hop hop) const {
         return hop.is_gateway ? islands[hop.number].relay : direct[hop.number];
+    }
+
+    // Returns whether one was on.
+    bool set_batch_session(bool is_on) {
+        batches.store(batching == Batching::on || (is_on && batching == Batching::automatic),
+                      std::memory_order_relaxed);
+        return in_batch_session.exchange(is_on, std::memory_order_relaxed);
     }
 
     Aggregator aggregator;
@@ -100,10 +120,14 @@ struct alignas(64) Channel {
     unsigned worker;
     unsigned streams = 0;
     std::atomic<bool> in_batch_session = false;
+    std::atomic<bool> batches;  // whether small puts and gets become records now
+    Batching batching;          // `automatic`: only in a session
     // Notes are the library's own small messages. Each leaves at once, and nobody waits for its receipt.
     bool carries_notes;
     List<Operation, &Operation::in_channel> unfinished;  // oldest first
     std::array<std::uint64_t, 2> completed{};            // calls, by direction
+    VolleyList volleys;                                  // the open ones
+    std::uint64_t awaited = 0;                           // someone waits for the operations up to this ticket
     Hook<Channel> in_busy;
 };
 

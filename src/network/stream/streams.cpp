@@ -48,27 +48,38 @@ Stream& Streams::open_stream(Channel& channel, Hop hop, std::uint64_t epoch) {
     return *(channel.stream(hop) = &stream);
 }
 
-Operation& Streams::start(Channel& channel, Hop hop, std::uint64_t epoch, Form form, bool needs_buffer, Seconds time) {
-    Stream& stream = channel.stream(hop) ? *channel.stream(hop) : open_stream(channel, hop, epoch);
-    if (Operation* last = stream.queue.last(); last && last->is_open()) close(*last);
+[[gnu::always_inline]] inline Operation& Streams::enter(Stream& stream, std::uint64_t epoch, Form form) {
     Operation& operation = *operations_.take();
     operation.form = form;
-    operation.state = form == Form::batch ? State::filling : State::queued;
-    operation.follows_fence = std::exchange(stream.fence_pending, false) || stream.epoch != epoch;
-    operation.holds_fence = operation.fetches_atomically = false;
-    stream.epoch = operation.first_epoch = operation.epoch = epoch;
-    operation.hop = hop;
-    operation.seats = 0;
+    operation.first_epoch = operation.epoch = epoch;
     operation.calls = {};
-    operation.buffer = needs_buffer ? buffers_.take() : nullptr;
-    operation.pieces = 0;
+    operation.buffer = nullptr;
+    operation.pieces = operation.acknowledged = 0;
+    operation.volley = nullptr;
     operation.ticket = ++last_ticket_;
     operation.stream = &stream;
     operation.signal = nullptr;
     operation.routine = current_routine;
-
     ++stream.operations;
     ++stream.share->operations;
+    stream.unfinished.append(&operation);
+    stream.channel->unfinished.append(&operation);
+    return operation;
+}
+
+Operation& Streams::start(Channel& channel, Hop hop, std::uint64_t epoch, Form form, bool needs_buffer, Seconds time) {
+    Stream& stream = channel.stream(hop) ? *channel.stream(hop) : open_stream(channel, hop, epoch);
+    if (Operation* last = stream.queue.last(); last && last->is_open()) close(*last);
+    Operation& operation = enter(stream, epoch, form);
+    operation.state = form == Form::batch ? State::filling : State::queued;
+    operation.follows_fence = std::exchange(stream.fence_pending, false) || stream.epoch != epoch;
+    operation.holds_fence = operation.fetches_atomically = false;
+    stream.epoch = epoch;
+    operation.hop = hop;
+    operation.seats = 0;
+    operation.unattended = 0;
+    if (needs_buffer) operation.buffer = buffers_.take();
+
     stream.buffers += needs_buffer;
     stream.share->buffers += needs_buffer;
     stream.batches += form == Form::batch;
@@ -77,8 +88,23 @@ Operation& Streams::start(Channel& channel, Hop hop, std::uint64_t epoch, Form f
     else if (stream.queue.empty())
         wake(stream);
     stream.queue.append(&operation);
-    stream.unfinished.append(&operation);
-    channel.unfinished.append(&operation);
+    return operation;
+}
+
+bool Streams::is_clear(const Channel& channel, Hop hop, std::uint64_t epoch) {
+    const Stream* stream = channel.stream(hop);
+    if (!stream) return !channel.islands[seat_of(hop).island].relay && has_share(hop, {});
+    return stream->queue.empty() && stream->epoch == epoch && !stream->fence_pending &&
+           stream->operations < operations_per_stream && operations_.has_share(stream->share->operations);
+}
+
+Operation& Streams::start_sent(Channel& channel, Hop hop, std::uint64_t epoch, Form form, Link& link) {
+    Stream& stream = channel.stream(hop) ? *channel.stream(hop) : open_stream(channel, hop, epoch);
+    Operation& operation = enter(stream, epoch, form);
+    operation.state = State::sent;
+    operation.pieces = 1;
+    stream.last_tried = &link;
+    stream.ordering.sent(form, &link);
     return operation;
 }
 
@@ -174,19 +200,39 @@ void Streams::sent_in_full(Operation& operation) {
     operation.stream->queue.remove(&operation);
 }
 
+void Streams::unblock(Stream& stream) {
+    stream.stalled = 0;
+    while (Stream* blocked = stream.share->blocked.first()) wake(*blocked);
+}
+
+void Streams::acknowledged(Operation& operation) {
+    Stream& stream = *operation.stream;
+    ++operation.pieces;
+    ++operation.acknowledged;
+    stream.ordering.acknowledged();
+    unblock(stream);
+    if (!stream.queue.empty()) wake(stream);
+}
+
+void Streams::confirmed(Operation& operation) {
+    --operation.pieces;
+    --operation.acknowledged;
+    operation.stream->ordering.confirmed();
+    delivered(operation);
+}
+
 void Streams::delivered(Operation& operation) {
     Stream& stream = *operation.stream;
     stream.ordering.delivered(operation.form);
-    stream.stalled = 0;
-    while (Stream* blocked = stream.share->blocked.first()) wake(*blocked);
+    unblock(stream);
     if (operation.signal && operation.state == State::sent && operation.pieces == 0) {
         operation.signal->state = State::queued;
         stream.queue.prepend(operation.signal);
         --stream.held_signals;
     }
     if (Operation* waiting = stream.queue.first()) {
-        if (waiting->state == State::filling && stream.operations == 2 && Aggregator::is_sparse(*waiting) &&
-            !stream.channel->in_batch_session.load(std::memory_order_relaxed))
+        if (waiting->state == State::filling && stream.batches == 1U + (operation.form == Form::batch) &&
+            Aggregator::is_sparse(*waiting) && !stream.channel->in_batch_session.load(std::memory_order_relaxed))
             waiting->state = State::due;
         if (waiting->state != State::filling) wake(stream);
     }

@@ -36,6 +36,11 @@ public:
     // Puts a new operation at the end of the stream's queue. There must be room. A batch is `filling`.
     Operation& start(Channel& channel, Hop hop, std::uint64_t epoch, Form form, bool needs_buffer, Seconds time);
 
+    // Whether there is room for an operation, and it would pass nothing that is queued or relayed, and no new fence.
+    bool is_clear(const Channel& channel, Hop hop, std::uint64_t epoch);
+    // If so, this starts one whose only piece is in flight.
+    Operation& start_sent(Channel& channel, Hop hop, std::uint64_t epoch, Form form, Link& link);
+
     // The batch takes no more records.
     void close(Operation& batch);
     // It leaves as soon as it can, and takes records until then.
@@ -62,6 +67,9 @@ public:
 
     // One piece of it, or the whole of a batch.
     void delivered(Operation& operation);
+    // A write's piece has completed, but is not visible yet. It counts as in flight again, until it is confirmed.
+    void acknowledged(Operation& operation);
+    void confirmed(Operation& operation);
 
     [[nodiscard]] std::uint64_t last_ticket() const { return last_ticket_; }
     // The oldest unfinished operation that concerns the PE, or any PE if that is negative, with a ticket in the range.
@@ -72,12 +80,14 @@ public:
     [[nodiscard]] const List<Channel, &Channel::in_busy>& busy_channels() const { return busy_; }
 
 private:
+    Operation& enter(Stream& stream, std::uint64_t epoch, Form form);
     Stream& open_stream(Channel& channel, Hop hop, std::uint64_t epoch);
     [[nodiscard]] Islands::Seat seat_of(Hop hop) const { return islands_.seat_of(static_cast<int>(hop.number)); }
     [[nodiscard]] Operation* relayed(const Channel& channel, Islands::Seat seat, std::uint64_t from,
                                      std::uint64_t to) const;
     Line* line_of(const Stream& stream);
     void move(Stream& stream, Stream::Place place, Share* blocker = nullptr);
+    void unblock(Stream& stream);
     void finish(Operation& operation);
 
     const Islands& islands_;

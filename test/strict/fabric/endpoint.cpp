@@ -4,6 +4,7 @@
 #include <rdma/fi_cm.h>
 #include <rdma/fi_rma.h>
 
+#include <algorithm>
 #include <utility>
 
 namespace strict {
@@ -49,6 +50,8 @@ ssize_t any_atomic(fid_ep* endpoint, const fi_msg_atomic* message, const fi_ioc*
                                          : result ? FI_FETCH_ATOMIC
                                                   : 0);
     require(size != 0, call, ": fi_query_atomic does not offer this operation on this type");
+    require(!result || !profile().charges_for_fetches || !(flags & FI_DELIVERY_COMPLETE), call,
+            ": FI_DELIVERY_COMPLETE costs a fetch a second command");
     const fi_rma_ioc& remote = *message->rma_iov;
     require(message->rma_iov_count == 1 && remote.count == 1, call, ": it takes one remote element");
     const auto word = [&](const fi_ioc* elements, void** descriptors, std::size_t count, std::uint64_t access) {
@@ -121,8 +124,16 @@ Endpoint::Endpoint(Domain& parent, const fi_info& chosen, void* context)
 Endpoint::~Endpoint() {
     const std::lock_guard lock(domain->mutex);
     std::erase(domain->endpoints, this);
+    for (Arrival& arrival : arrivals_)
+        if (profile().acknowledges_early && arrival.header.kind == Kind::write)
+            while (!write(arrival)) arrival.delay = {};
     for (const auto& [number, operation] : operations_) domain->contexts.erase(operation.context);
     for (const Operation& operation : receives_) domain->contexts.erase(operation.context);
+}
+
+bool Endpoint::receives_into(const Region& region) const {
+    return std::any_of(receives_.begin(), receives_.end(),
+                       [&](const Operation& receive) { return receive.result.descriptor == region.mem_desc; });
 }
 
 int Endpoint::bind(struct fid& other, std::uint64_t flags) {
@@ -151,6 +162,7 @@ int Endpoint::bind(struct fid& other, std::uint64_t flags) {
 int Endpoint::enable() {
     const std::lock_guard lock(domain->mutex);
     if (fails("fi_enable")) return -FI_ENOMEM;
+    if (!can_enable()) return -FI_EINVAL;
     if (!vector_) return -FI_ENOAV;
     if (!transmit_queue_ || !receive_queue_) return -FI_ENOCQ;
     wire = std::make_unique<Wire>(*info);

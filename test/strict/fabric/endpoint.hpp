@@ -48,6 +48,7 @@ struct Endpoint : Object<Endpoint, fid_ep> {
     ssize_t transmit(Operation operation, fi_addr_t peer);
     ssize_t receive(Operation operation);
     void progress();
+    [[nodiscard]] bool receives_into(const Region& region) const;
 
     Use<Domain> domain;
     Info info;
@@ -55,6 +56,7 @@ struct Endpoint : Object<Endpoint, fid_ep> {
 
 private:
     ssize_t admit(const Operation& operation, Queue& queue, std::size_t queued);
+    void ring();
     void complete(const Operation& operation);
 
     void accept(Packet packet);
@@ -70,6 +72,7 @@ private:
     bool selective_ = false;
     static inline std::atomic<std::uint64_t> next_operation_ = 0;  // so that a reopened endpoint repeats none
     std::map<std::uint64_t, Operation> operations_;
+    std::vector<std::pair<Address, std::uint64_t>> unrung_;
     std::deque<Operation> receives_;
     std::list<Arrival> arrivals_;
 };

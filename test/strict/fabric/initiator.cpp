@@ -1,6 +1,7 @@
 // An operation's life at its initiator: refused at random, checked, sent, and completed as early and as far out of
 // order as its flags allow.
 #include <algorithm>
+#include <utility>
 
 #include "endpoint.hpp"
 
@@ -8,7 +9,7 @@ namespace strict {
 namespace {
 
 constexpr std::uint64_t known_flags =
-    FI_COMPLETION | FI_INJECT_COMPLETE | FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE | FI_MORE;
+    FI_COMPLETION | FI_INJECT_COMPLETE | FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE | FI_MORE | FI_INJECT;
 
 // Also the flags of its completion.
 std::uint64_t capabilities_of(Kind kind) {
@@ -22,6 +23,7 @@ std::uint64_t capabilities_of(Kind kind) {
 }
 
 Reply reply_to(const Operation& operation) {
+    if (profile().acknowledges_early && operation.request.kind == Kind::write) return Reply::on_arrival;
     if (operation.flags & FI_DELIVERY_COMPLETE || capabilities_of(operation.request.kind) & FI_READ)
         return Reply::on_delivery;
     return operation.flags & FI_TRANSMIT_COMPLETE ? Reply::on_arrival : Reply::never;
@@ -60,7 +62,9 @@ ssize_t Endpoint::transmit(Operation operation, fi_addr_t peer) {
     const std::size_t limit = request.kind == Kind::send ? profile().send_size : profile().transfer_size;
     require(request.length <= limit, operation.call, ": ", request.length, " bytes are more than the limit of ", limit);
     const Address address = vector_->find(peer);
-    if (const ssize_t status = admit(operation, *transmit_queue_.get(), operations_.size())) return status;
+    require(!(operation.flags & FI_INJECT) || request.length <= profile().inject_size, operation.call,
+            ": it is too long to inject");
+    if (const ssize_t status = admit(operation, *transmit_queue_.get(), operations_.size())) return ring(), status;
 
     for (const Buffer& source : operation.sources)
         operation.sent.insert(operation.sent.end(), source.start, source.start + source.length);
@@ -68,12 +72,21 @@ ssize_t Endpoint::transmit(Operation operation, fi_addr_t peer) {
     request.reply = reply_to(operation);
     operation.may_complete = request.reply == Reply::never;
     operation.delay = domain->chance.any_delay();
-    wire->send(address, request, operation.sent);
+    if (operation.flags & FI_INJECT) operation.sources.clear();
+    const bool is_held = profile().holds_for_more && operation.flags & FI_MORE;
+    unrung_.emplace_back(address, request.operation);
     operations_.emplace(request.operation, std::move(operation));
+    if (!is_held) ring();
     return 0;
 }
 
+void Endpoint::ring() {
+    for (const auto& [address, number] : std::exchange(unrung_, {}))
+        wire->send(address, operations_.at(number).request, operations_.at(number).sent);
+}
+
 void Endpoint::progress() {
+    require(unrung_.empty(), "the last post had FI_MORE, so it never leaves");
     for (Packet& packet : wire->poll()) {
         if (packet.header.kind == Kind::reply) {
             const auto found = operations_.find(packet.header.operation);

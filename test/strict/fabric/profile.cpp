@@ -21,7 +21,12 @@ constexpr std::array profiles{
             .needed_mr_mode = FI_MR_ENDPOINT | FI_MR_ALLOCATED,
             .optional_mr_mode = FI_MR_PROV_KEY,
             .orders = FI_ORDER_SAS | FI_ORDER_WAW | FI_ORDER_RMA_WAW | FI_ORDER_ATOMIC_WAW,
-            .atomics = Atomics::incoherent},
+            .atomics = Atomics::incoherent,
+            .inject_size = 192,
+            .has_ip_address = false,
+            .holds_for_more = true,
+            .charges_for_fetches = true,
+            .matches_in_hardware = true},
     Profile{
         .name = "efa",
         .provider = "efa",
@@ -35,8 +40,9 @@ constexpr std::array profiles{
             .provider = "efa",
             .fabric = "efa-direct",
             .needed_mr_mode = basic_registration | FI_MR_LOCAL,
-            .mode = FI_CONTEXT2,
+            .mode = FI_CONTEXT2 | FI_RX_CQ_DATA,
             .send_size = 8 << 10,
+            .holds_for_more = true,
             .repeats_writes = true,
             .overruns = true,
             .needs_initiator_address = true},
@@ -46,7 +52,10 @@ constexpr std::array profiles{
             .needed_mr_mode = basic_registration,
             .optional_mr_mode = FI_MR_LOCAL,
             .orders = FI_ORDER_SAS | FI_ORDER_RMA_WAW | FI_ORDER_ATOMIC_WAW,
-            .atomics = Atomics::coherent},
+            .atomics = Atomics::coherent,
+            .region_size = UINT32_MAX,
+            .acknowledges_early = true,
+            .sizes_queue_by_universe = true},
     Profile{.name = "harsh",
             .provider = "harsh",
             .needed_mr_mode = basic_registration | FI_MR_LOCAL | FI_MR_ENDPOINT,
@@ -92,6 +101,16 @@ const Profile* find_profile(std::string_view name) {
 const Profile* chosen_profile() {
     static const Profile* const chosen = find_profile(text_of("FI_STRICT_PROFILE"));
     return chosen;
+}
+
+bool can_enable() {
+    require(!profile().matches_in_hardware || text_of("FI_CXI_RX_MATCH_MODE") == "hybrid",
+            "fi_enable: with matching in hardware alone, an incast can be fatal");
+    if (!profile().sizes_queue_by_universe) return true;
+    require(number_of("FI_OFI_RXM_USE_SRX") == 1,
+            "fi_enable: without FI_OFI_RXM_USE_SRX, memory grows with each connection");
+    const std::uint64_t universe = number_of("FI_UNIVERSE_SIZE");
+    return universe > 0 && 128 * universe + number_of("FI_OFI_RXM_MSG_RX_SIZE") <= 32767;
 }
 
 std::uint64_t next_seed() {

@@ -32,6 +32,14 @@ struct Profile {
     std::size_t counters = 16;    // of one domain
     std::size_t regions = 1024;
     std::size_t write_unit = 8;  // a write lands in pieces, cut at any multiple of this
+    std::size_t inject_size = 0;
+    std::size_t region_size = SIZE_MAX;
+    bool has_ip_address = true;
+    bool acknowledges_early = false;       // a write completes as it arrives, and lands before whatever comes behind it
+    bool holds_for_more = false;           // a post with FI_MORE leaves only with a later one, or at a refusal
+    bool charges_for_fetches = false;      // that ask for delivery
+    bool sizes_queue_by_universe = false;  // as rxm does, on a device with a small limit
+    bool matches_in_hardware = false;      // unless FI_CXI_RX_MATCH_MODE says otherwise
     bool repeats_writes = false;
     bool overruns = false;  // nothing protects a completion queue
     bool needs_initiator_address = false;
@@ -40,6 +48,9 @@ struct Profile {
 // Null if FI_STRICT_PROFILE is not set, which leaves libfabric as it was.
 const Profile* chosen_profile();
 inline const Profile& profile() { return *chosen_profile(); }
+
+// Whether libfabric's own variables allow an endpoint. It aborts on those that would fail only in a large job.
+bool can_enable();
 
 // Differs between PEs and between calls, and follows FI_STRICT_SEED.
 std::uint64_t next_seed();

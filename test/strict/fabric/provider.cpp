@@ -43,7 +43,7 @@ Info describe(const fi_info& real, const fi_info& hints) {
     if (!(info->caps & modifiers)) info->caps |= modifiers;
     info->caps = (info->caps & ~reach) | (real.caps & reach);
     info->mode = info->tx_attr->mode = info->rx_attr->mode = rules.mode;
-    info->addr_format = FI_SOCKADDR_IN;
+    info->addr_format = rules.has_ip_address ? FI_SOCKADDR_IN : FI_ADDR_CXI;
     info->src_addrlen = real.src_addrlen;
     info->src_addr = std::memcpy(std::malloc(real.src_addrlen), real.src_addr, real.src_addrlen);
 
@@ -53,6 +53,7 @@ Info describe(const fi_info& real, const fi_info& hints) {
     info->tx_attr->msg_order = hints.tx_attr->msg_order;
     info->rx_attr->msg_order = hints.rx_attr->msg_order;
     info->tx_attr->size = info->rx_attr->size = rules.queue_size;
+    info->tx_attr->inject_size = rules.inject_size;
     info->tx_attr->iov_limit = info->tx_attr->rma_iov_limit = info->rx_attr->iov_limit = 1;
 
     info->ep_attr->type = FI_EP_RDM;

@@ -44,6 +44,9 @@ Region::Region(Domain& parent, std::uint64_t remote_key, void* context)
 
 Region::~Region() {
     const std::lock_guard lock(domain->mutex);
+    for (const Endpoint* open : domain->endpoints)
+        require(open == endpoint.get() || !open->receives_into(*this),
+                "fi_close: a posted receive still refers to the region");
     domain->regions_by_key.erase(true_key);
     domain->regions_by_descriptor.erase(mem_desc);
 }
@@ -74,6 +77,7 @@ int register_memory(fid_t handle, const void* start, std::size_t length, std::ui
     const std::lock_guard lock(domain.mutex);
     require(offset == 0, "fi_mr_reg: the offset is reserved, and must be 0");
     if (fails("fi_mr_reg") || domain.regions_by_key.size() == profile().regions) return -FI_ENOMEM;
+    if (length > profile().region_size) return -FI_EINVAL;
     if (domain.demands(FI_MR_ALLOCATED) && !can_pin(start, length, access)) return -FI_EFAULT;
     const std::uint64_t largest_key = ~0ULL >> (64 - 8 * domain.info->domain_attr->mr_key_size);
     if (domain.demands(FI_MR_PROV_KEY)) {

@@ -107,7 +107,9 @@ void Endpoint::serve() {
     for (auto each = arrivals_.begin(); each != arrivals_.end();) {
         const Header& request = each->header;
         const auto goes_first = [&](const Arrival& earlier) {
-            return earlier.header.source == request.source && orders_between(earlier.header, request) & promised;
+            return earlier.header.source == request.source &&
+                   ((orders_between(earlier.header, request) & promised) ||
+                    (profile().acknowledges_early && earlier.header.kind == Kind::write));
         };
         const bool done = each->delay.over() && std::none_of(arrivals_.begin(), each, goes_first) && advance(*each);
         if (done && request.reply == Reply::on_delivery)

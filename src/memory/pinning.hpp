@@ -1,0 +1,52 @@
+// How much memory a PE may pin, and so how large its heap can be on NICs that pin what they register.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+
+namespace railshmem {
+
+// What limits one process, in bytes.
+struct PinLimits {
+    static constexpr std::uint64_t none = UINT64_MAX;
+
+    std::uint64_t host = none;
+    std::uint64_t cgroup = none;
+    std::uint64_t cgroup_identity = 0;  // of the one that sets that limit
+    std::uint64_t locked = none;        // the hard ulimit -l, which counts each registration
+
+    // `root` stands for "/".
+    static PinLimits of_this_process(const std::filesystem::path& root = "/");
+};
+
+// What each PE of a host may have, if all have the same.
+class PinBudget {
+public:
+    PinBudget() = default;
+    explicit PinBudget(std::span<const PinLimits> local_pes);
+
+    // `others`: what is pinned beside the heap. Both are registered on so many rails.
+    struct Demand {
+        std::size_t others;
+        std::size_t rails;
+    };
+    // It leaves half of the memory to the program.
+    [[nodiscard]] std::size_t default_heap(Demand demand) const;
+    // Throws Error if the heap cannot be pinned. Otherwise it raises the soft ulimit -l.
+    void claim(std::size_t heap, Demand demand) const;
+
+private:
+    struct Limit {
+        std::uint64_t whole = PinLimits::none;
+        std::size_t sharers = 1;
+
+        [[nodiscard]] std::uint64_t share() const { return whole / sharers; }
+    };
+
+    Limit host_;
+    Limit cgroup_;
+    std::uint64_t locked_ = PinLimits::none;
+};
+
+}  // namespace railshmem
