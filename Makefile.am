@@ -11,6 +11,10 @@ src/base/standard.hpp.gch: src/base/standard.hpp Makefile
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(CXX) $(CPPFLAGS) $(language_flags) $(CXXFLAGS) -x c++-header $(srcdir)/src/base/standard.hpp -o $@
 
 LDADD = librailshmem.la
+if STATIC_ONLY
+# Programs in C are linked by the C compiler.
+LDADD += -lstdc++ -lm
+endif
 
 bin_PROGRAMS =
 bin_SCRIPTS =

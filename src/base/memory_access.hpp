@@ -1,11 +1,29 @@
 // How the CPU touches symmetric memory, for its own PE and on behalf of others.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
 
 namespace railshmem {
+
+// Orders the CPU's accesses. ThreadSanitizer does not model fences, and GCC refuses to compile them for it.
+template <std::memory_order order>
+void order_stores() {
+#if defined(__SANITIZE_THREAD__)
+    __sync_synchronize();
+#else
+    std::atomic_thread_fence(order);
+#endif
+}
+
+// Whether other cores see a core's stores in its order, with no barrier.
+#if defined(__x86_64__)
+constexpr bool stores_keep_order = true;
+#else
+constexpr bool stores_keep_order = false;
+#endif
 
 // Programs wait on words that plain puts write, so a word is loaded and stored whole, and after what came before.
 template <class T>

@@ -106,7 +106,9 @@ constexpr std::array table{
     Row{"SHMEM_SYMMETRIC_SIZE", "SMA_SYMMETRIC_SIZE", "", "a size such as 512M or 1.5G (K, M, G, T), up to 4T",
         into<&Settings::heap_size, size<0, 1ULL << 42>>,
         "The size of each PE's symmetric heap. When unset, it is the PE's share of its host's memory and at least 2G, "
-        "or 1.125G where the provider pins the heap. Memory that is not pinned is used only once it is touched."},
+        "which is used only once it is touched. Where the provider pins the heap it is 1.125G, or less if the host, "
+        "the "
+        "cgroup or ulimit -l would not allow that."},
     Row{"SHMEM_VERSION", "SMA_VERSION", "", any_value, into<&Settings::print_version, anything>,
         "Print the library's version at start-up."},
     Row{"SHMEM_INFO", "SMA_INFO", "", any_value, into<&Settings::print_info, anything>,

@@ -142,16 +142,6 @@ template <class Word>
 void fence_far(Context& context);
 void quiet_far(Context& context, int pe = -1);
 
-// Orders the CPU's accesses. ThreadSanitizer does not model fences, and GCC refuses to compile them for it.
-template <std::memory_order order>
-void order_stores() {
-#if defined(__SANITIZE_THREAD__)
-    __sync_synchronize();
-#else
-    std::atomic_thread_fence(order);
-#endif
-}
-
 inline void fence(Context& context) {
     order_stores<std::memory_order_acq_rel>();
     if (context.channel || routes.pes == 0) fence_far(context);

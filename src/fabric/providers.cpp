@@ -68,7 +68,8 @@ constexpr std::array table{
              .proof = Proof::read,
              .message_size = rxm_eager_limit,
              .pci_since = FI_VERSION(2, 4),
-             .other_views = "*-xrc"},
+             .other_views = "*-xrc",
+             .confuses_names = true},
     // It offers itself on any Ethernet port, over the kernel's sockets.
     Provider{.name = "psm3",
              .pci_since = always,

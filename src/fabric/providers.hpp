@@ -45,6 +45,7 @@ struct Provider {
     std::string_view other_views = {};   // a pattern for the domains that are a NIC's second name
     std::string_view slow_fabrics = {};  // a pattern for the fabrics on which it is used only if named
     bool fabric_is_subnet = false;       // a NIC reaches only those with the same fabric name
+    bool confuses_names = false;         // it may list mlx5_10 with the addresses of mlx5_1
     bool picks_own_nic = false;          // whichever domain is opened
     unsigned spare_workers = 3;          // how many contexts of a PE may have endpoints of their own; 16 at most
     unsigned sockets_per_link = 0;

@@ -36,6 +36,11 @@ bool fits(std::string_view patterns, const std::string& name) {
     return !patterns.empty() && matches(split_list(std::string(patterns)), name);
 }
 
+bool has_address_of(const Nic& nic, const Nic& other) {
+    return provider_row(nic.provider).confuses_names && nic.provider == other.provider && nic.address.is_ip() &&
+           nic.address == other.address && nic.name != other.name && nic.name.starts_with(other.name);
+}
+
 void reject_unfit(Candidates& all, const Settings& settings, bool several_hosts) {
     keep(all, Verdict::provider_filter, "SHMEM_OFI_PROVIDER does not match its provider",
          [&](const Nic& nic) { return matches_provider(settings.providers, nic); });
@@ -61,6 +66,13 @@ void reject_unfit(Candidates& all, const Settings& settings, bool several_hosts)
             return other.nic.provider == nic.provider && !is_view(other.nic);
         });
     });
+    std::set<std::string> confused;
+    for (const Candidate& one : all)
+        for (const Candidate& other : all)
+            if (has_address_of(one.nic, other.nic)) confused.insert(one.nic.name);
+    keep(all, Verdict::unreachable,
+         "libfabric gives it the address of a NIC with a shorter name; 1.20 and later do not",
+         [&](const Nic& nic) { return !provider_row(nic.provider).confuses_names || !confused.contains(nic.name); });
     keep(all, Verdict::unreachable, "its address is link-local",
          [](const Nic& nic) { return !is_link_local(nic.address); });
     if (several_hosts) {

@@ -40,8 +40,9 @@ Ordering::Verdict Dispatcher::judge(Stream& stream, const Operation& operation, 
     // A transfer of several stripes does better to wait one round trip, and then have all rails.
     const bool wants_all_rails = is_native && peer.path_count > 1 && operation.unsent > load.size;
     // A word may be a flag. If both had to be sent again, the data would land once more after the flag was seen.
-    const bool is_at_risk =
-        is_native && links_keep_order_ && job_.failover > 0 && operation.unsent <= sizeof(std::uint64_t);
+    // And a provider that copies one write after another puts no barrier between them.
+    const bool is_at_risk = is_native && links_keep_order_ &&
+                            ((job_.failover > 0 && operation.unsent <= sizeof(std::uint64_t)) || !stores_keep_order);
     if (verdict == Verdict::follow && !wants_all_rails && !is_at_risk) return verdict;
     if (wants_all_rails || !ordering.awaits_acknowledgement(operation.form)) flusher_.flush(peer);
     return Verdict::wait;

@@ -148,6 +148,15 @@ START_TEST(a_roce_port_does_not_displace_infiniband_without_ip) {
 }
 END_TEST
 
+START_TEST(a_verbs_nic_does_not_take_the_address_of_one_with_a_shorter_name) {
+    MadeUpHost host;
+    for (const char* domain : {"mlx5_1", "mlx5_10"}) host.add("verbs;ofi_rxm", domain, "10.0.1.1");
+    host.add("verbs;ofi_rxm", "mlx5_10");
+    host.add("verbs;ofi_rxm", "mlx5_11", "10.0.11.1");
+    expect_used(host.survey(), "verbs;ofi_rxm: mlx5_1 mlx5_11");
+}
+END_TEST
+
 START_TEST(the_first_variant_is_kept_without_its_flags) {
     MadeUpHost host;
     MadeUpHost::Entry& first = host.add("cxi", "cxi0");
@@ -299,16 +308,24 @@ END_TEST
 }  // namespace
 
 int main() {
-    return run_tests("selection",
-                     {providers_go_by_the_table, efa_direct_is_told_by_its_fabric,
-                      a_provider_filter_finds_layers_and_prefers_the_exact_name, shm_and_rxd_serve_only_if_named,
-                      one_nic_is_one_rail, a_provider_that_picks_its_own_nic_has_one_rail,
-                      psm3_yields_plain_ethernet_and_keeps_a_lone_autoselect_domain,
-                      a_roce_port_does_not_displace_infiniband_without_ip, the_first_variant_is_kept_without_its_flags,
-                      one_address_family_and_no_link_local_address, loopback_serves_one_host_only,
-                      disabling_multirail_keeps_the_first_nic, attributes_belong_to_a_provider_and_domain,
-                      pci_addresses_are_missed_only_where_they_are_due, a_dead_link_gets_one_warning,
-                      a_filter_that_matches_nothing_lists_what_there_is, a_named_provider_is_told_what_it_lacks,
-                      the_first_nic_is_the_fastest_that_is_not_for_management,
-                      advice_on_a_shared_subnet_keeps_a_name_from_the_shell});
+    return run_tests("selection", {providers_go_by_the_table,
+                                   efa_direct_is_told_by_its_fabric,
+                                   a_provider_filter_finds_layers_and_prefers_the_exact_name,
+                                   shm_and_rxd_serve_only_if_named,
+                                   one_nic_is_one_rail,
+                                   a_provider_that_picks_its_own_nic_has_one_rail,
+                                   psm3_yields_plain_ethernet_and_keeps_a_lone_autoselect_domain,
+                                   a_roce_port_does_not_displace_infiniband_without_ip,
+                                   a_verbs_nic_does_not_take_the_address_of_one_with_a_shorter_name,
+                                   the_first_variant_is_kept_without_its_flags,
+                                   one_address_family_and_no_link_local_address,
+                                   loopback_serves_one_host_only,
+                                   disabling_multirail_keeps_the_first_nic,
+                                   attributes_belong_to_a_provider_and_domain,
+                                   pci_addresses_are_missed_only_where_they_are_due,
+                                   a_dead_link_gets_one_warning,
+                                   a_filter_that_matches_nothing_lists_what_there_is,
+                                   a_named_provider_is_told_what_it_lacks,
+                                   the_first_nic_is_the_fastest_that_is_not_for_management,
+                                   advice_on_a_shared_subnet_keeps_a_name_from_the_shell});
 }

@@ -142,6 +142,7 @@ void BatchServer::carry_out(const Order& order, std::byte* reply) const {
             cursor += 8;
         }
         if (opening.kind == record::put) {
+            order_stores<std::memory_order_release>();  // a fence may lie before it
             if (writes) copy_bytes(target, cursor, size);
             cursor += record::padded(size);
         } else {
