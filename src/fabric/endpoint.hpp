@@ -18,7 +18,7 @@ public:
     Endpoint& operator=(const Endpoint&) = delete;
     ~Endpoint();
 
-    [[nodiscard]] const fi_info& info() const { return *info_; }
+    [[nodiscard]] const Nic& nic() const { return *nic_; }
     [[nodiscard]] fid_domain* domain() const { return domain_.get(); }
     [[nodiscard]] fid_ep* get() const { return endpoint_.get(); }
     [[nodiscard]] fid_cq* queue() const { return queue_.get(); }

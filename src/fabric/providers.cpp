@@ -83,8 +83,12 @@ constexpr std::array table{
     // Under manual progress its queues have no descriptor.
     Provider{.name = "sockets", .atomic_actor = AtomicActor::cpu, .ordered = true, .sockets_per_link = 2},
     Provider{.name = "", .may_repeat_writes = true},
-    // It has room for 256 endpoints on a host.
-    Provider{.name = "shm", .atomic_actor = AtomicActor::cpu, .spare_workers = 0, .only_if_named = true},
+    // It has room for 256 endpoints on a host. In 1.17 both sides free the buffer of an atomic that asks for delivery.
+    Provider{.name = "shm",
+             .atomic_actor = AtomicActor::cpu,
+             .spare_workers = 0,
+             .only_if_named = true,
+             .lacks_atomics = true},
     Provider{.name = "ofi_rxd", .only_if_named = true},
 };
 

@@ -108,8 +108,7 @@ void* Rail::descriptor_of(const void* data, std::size_t size) const {
 }
 
 bool Rail::has_all_atomics() const {
-    // The capability alone proves nothing: the net provider claims it and refuses every call.
-    if (!(endpoint_->info().caps & FI_ATOMIC)) return false;
+    if (!abilities_of(endpoint_->nic()).atomics) return false;
     for (const fi_datatype type : {FI_UINT32, FI_UINT64})
         for (const fi_op op : fabric_ops) {
             fi_atomic_attr attributes{};

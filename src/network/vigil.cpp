@@ -16,6 +16,10 @@ bool Vigil::help() {
 void Vigil::pause() {
     lock_.unlock();
     Seconds nap = backoff_.pause();
+    if (nap > 0 && worker_.ports().needs_polling() && !patience.crowded) {
+        yield_cpu();
+        nap = 0;
+    }
     if (nap == 0 && manner_ == Manner::helpful && crew_.size() > 1 && help()) backoff_.restart();
     if (worker_.mutex().is_wanted()) yield_cpu();
     lock_.lock();

@@ -76,6 +76,12 @@ void resume(int pe);
 void start_crew(int size, void (*work)(int thread));
 void join_crew(void);
 
+/* One thread tells the others that it is time to stop. */
+void announce_end(void);
+bool has_ended(void);
+/* Work for a crew of one: it runs the case's first argument, and then announces the end. */
+void run_command(int thread);
+
 /* The crew reports its steps, so that `await_standstill` can return once all of it has blocked or ended. On a busy
  * machine that may return early, which must only make a test milder. */
 void report_step(void);

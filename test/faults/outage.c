@@ -89,13 +89,6 @@ CASE(atomics_after) {
     shmem_barrier_all();
 }
 
-static int has_ended;
-
-static void run_command(int thread) {
-    run("%s", argument(thread));
-    __atomic_store_n(&has_ended, 1, __ATOMIC_RELEASE);
-}
-
 /* stream_during COMMAND [PE]. That PE, or PE 0, streams large puts to the last while it runs the command. */
 CASE(stream_during) {
     uint64_t *data = symmetric(8 * MIB), *source = private_memory(8 * MIB);
@@ -103,7 +96,7 @@ CASE(stream_during) {
     if (me == (*argument(1) ? number_argument(1) : 0)) {
         start_crew(1, run_command);
         do shmem_putmem(data, source, 8 * MIB, pes - 1);
-        while (!__atomic_load_n(&has_ended, __ATOMIC_ACQUIRE));
+        while (!has_ended());
     }
     join_crew();
     shmem_barrier_all();

@@ -86,13 +86,6 @@ static void prepare(void) {
     meet_everyone();
 }
 
-static long has_ended;
-
-static void run_command(int thread) {
-    run("%s", argument(thread));
-    __atomic_store_n(&has_ended, 1, __ATOMIC_RELEASE);
-}
-
 /* outlast COMMAND. The same mix, for as long as PE 0 runs the command. */
 CASE(outlast) {
     prepare();
@@ -100,7 +93,7 @@ CASE(outlast) {
     double longest = 0;
     for (long ended = 0, more = 20; more > 0; more -= ended) {
         const double started = shmemx_wtime();
-        ended = take_step(__atomic_load_n(&has_ended, __ATOMIC_ACQUIRE));
+        ended = take_step(has_ended());
         if (shmemx_wtime() - started > longest) longest = shmemx_wtime() - started;
     }
     join_crew();
@@ -117,7 +110,7 @@ CASE(outlast) {
 static void change_rails(int thread) {
     static const char* const rates[] = {"20mbit", "200mbit", "1gbit", "10gbit"};
     static const char* const faults[] = {"cut", "deafen", "narrow", "part", "down", "reset"};
-    for (uint64_t random = (uint64_t)thread; !__atomic_load_n(&has_ended, __ATOMIC_ACQUIRE);) {
+    for (uint64_t random = (uint64_t)thread; !has_ended();) {
         const uint64_t bits = next_random(&random);
         const unsigned host = (unsigned)(bits / 64 % 3), other = (host + 1) % 3, rail = (unsigned)(bits / 192 % 4);
         run("%s rates %s %s %s 1gbit", argument(0), rates[bits % 4], rates[bits / 4 % 4], rates[bits / 16 % 4]);
@@ -155,7 +148,7 @@ CASE(soak) {
                (unsigned long)round_number, longest, kib, descriptors);
         fflush(stdout);
     }
-    __atomic_store_n(&has_ended, 1, __ATOMIC_RELEASE);
+    announce_end();
     join_crew();
     printf("PE %d verified %lu rounds; private memory went from %ld to %ld KiB, and descriptors from %ld to %ld\n", me,
            (unsigned long)round_number, settled_kib, kib, settled_descriptors, descriptors);

@@ -49,7 +49,7 @@ void test_heap_rules(void) {
 
     describe("a gibibyte");
     const size_t large = (size_t)1 << 30;
-    if (!getenv("SHMEM_SYMMETRIC_SIZE")) {
+    if (!getenv("SHMEM_SYMMETRIC_SIZE") && !small_heap) {
         char* block = shmem_malloc(large);
         CHECK(block && shmemx_heap_available() <= available - large);
         shmem_char_p(&block[large - 1], 7, next_pe);

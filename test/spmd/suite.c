@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 int me, pes, next_pe, previous_pe;
-bool quick;
+bool quick, small_heap;
 unsigned long seed = 1;
 
 typedef struct {
@@ -85,11 +85,12 @@ static bool choose(const char* prefix) {
 static int usage(const char* argument) {
     fprintf(stderr,
             "suite: \"%s\" is neither an option nor a group.\n"
-            "Usage: suite [--quick] [--seed NUMBER] [--multiple] [--early-thread] [GROUP]...\n"
+            "Usage: suite [--quick] [--seed NUMBER] [--multiple] [--early-thread] [--small-heap] [GROUP]...\n"
             "  --quick     fewer rounds and sizes, and one form of each routine per type\n"
             "  --seed      changes the random tests, and which forms --quick takes\n"
             "  --multiple  runs every group under SHMEM_THREAD_MULTIPLE\n"
             "  --early-thread  starts a thread before the library is loaded, so that static variables stay private\n"
+            "  --small-heap    does not expect the default heap to hold a gibibyte\n"
             "The start of a name chooses all groups that have it. The groups are:\n ",
             argument);
     for (size_t i = 0; i < LENGTH(groups); ++i) fprintf(stderr, " %s", groups[i].name);
@@ -105,6 +106,8 @@ int main(int count, char** arguments) {
             quick = true;
         else if (strcmp(arguments[i], "--multiple") == 0)
             multiple = true;
+        else if (strcmp(arguments[i], "--small-heap") == 0)
+            small_heap = true;
         else if (strcmp(arguments[i], "--early-thread") == 0)
             continue;
         else if (strcmp(arguments[i], "--seed") == 0 && i + 1 < count)

@@ -14,7 +14,7 @@ __attribute__((noreturn)) void fail(const char* file, int line, const char* cond
 __attribute__((format(printf, 1, 2))) void describe(const char* format, ...);
 
 extern int me, pes, next_pe, previous_pe;
-extern bool quick;
+extern bool quick, small_heap;
 extern unsigned long seed;
 
 // Each group starts the sequence anew, so that it fails alone as it failed among the others.

@@ -16,6 +16,7 @@ Ports::Ports(std::span<const Nic* const> nics, const Provider& provider, std::si
     }
     if (descriptors_.size() < ports_.size()) descriptors_.clear();
     descriptors_tell_all_ = provider.wakeup == Wakeup::spare_queue && !descriptors_.empty();
+    needs_polling_ = !provider.offloads_rma && descriptors_.empty();
     descriptors_show_writes_ = !provider.offloads_rma && !descriptors_.empty();
     const std::size_t message_size = std::min({provider.message_size, MessageBuffer::size, max_transfer_});
     payload_limit_ = (message_size - sizeof(MessageHeader)) / 8 * 8;

@@ -107,6 +107,8 @@ public:
     [[nodiscard]] std::span<const pollfd> descriptors() const { return descriptors_; }
     // Whether all that a wait may be for will wake them. A NIC's own write wakes nobody.
     [[nodiscard]] bool descriptors_suffice() const { return descriptors_show_writes_ && !has_parked_; }
+    // Whether the puts and gets of others wait for our polls, and give no sign that they do.
+    [[nodiscard]] bool needs_polling() const { return needs_polling_; }
     // Call it before each sleep on them.
     bool may_sleep();
     // Whether a poll might find anything. This one needs no lock.
@@ -206,6 +208,7 @@ private:
     std::size_t payload_limit_ = 0;
     bool descriptors_tell_all_ = false;  // of whatever comes from outside, without being armed
     bool descriptors_show_writes_ = false;
+    bool needs_polling_ = false;
 
     bool has_parked_ = false;
     std::vector<Link*> watched_;
