@@ -124,7 +124,8 @@ void signal_far(Context& context, std::uint64_t* target, AtomicOp op, std::uint6
                            true);
 }
 
-void fetch_far(Context& context, void* target, const Atomic& atomic, void* result, int pe, Blocking blocking) {
+[[gnu::flatten]] void fetch_far(Context& context, void* target, const Atomic& atomic, void* result, int pe,
+                                Blocking blocking) {
     const Location location = locate_word(target, atomic.size, pe);
     routes.network->atomic(*context.channel, pe, location, atomic, result,
                            is_mapped(pe) ? Wait::yes : wait_of(blocking));
@@ -132,11 +133,15 @@ void fetch_far(Context& context, void* target, const Atomic& atomic, void* resul
 
 void put(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking) {
     if (std::byte* there = reach(to, size, pe); there && size > 0) return copy_on_host(there, from, size);
+    if (is_in_far_heap(to, size, pe))
+        return routes.network->put(*context.channel, pe, in_heap(to), from, size, wait_of(blocking));
     put_far(context, to, from, size, pe, blocking);
 }
 
 void get(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking) {
     if (const std::byte* there = reach(from, size, pe); there && size > 0) return copy_on_host(to, there, size);
+    if (is_in_far_heap(from, size, pe))
+        return routes.network->get(*context.channel, pe, to, in_heap(from), size, wait_of(blocking));
     get_far(context, to, from, size, pe, blocking);
 }
 

@@ -37,6 +37,14 @@ alignas(64) inline constinit Routes routes;
     return nullptr;
 }
 
+// For bytes that reach did not find: whether they are some, and lie in the heap of a PE. It has just worked that out.
+[[gnu::always_inline]] inline bool is_in_far_heap(const void* address, std::size_t size, int pe) {
+    return static_cast<unsigned>(pe) < routes.pes && routes.segments[heap_segment].holds(address, size) && size > 0;
+}
+inline Location in_heap(const void* address) {
+    return Location::at(heap_segment, routes.segments[heap_segment].offset_of(address));
+}
+
 inline bool is_mapped(int pe) { return routes.bases[heap_segment][pe] != nullptr; }
 
 inline bool is_symmetric(const void* address, std::size_t size) {

@@ -16,8 +16,7 @@ Issuer::Issuer(const Job& job, const Setup& setup, const Ports& ports, Peers& pe
       // Above 8 KiB, copying into and out of a message costs more than an operation of its own.
       largest_record_(std::min<std::size_t>(8 << 10, payload_limit_ - 32)),
       may_repeat_writes_(setup.provider.may_repeat_writes),
-      offloads_rma_(setup.provider.offloads_rma),
-      gathers_posts_(setup.provider.gathers_posts) {}
+      offloads_rma_(setup.provider.offloads_rma) {}
 
 // For a blocking put, a copy is always cheaper than waiting for the target.
 bool Issuer::is_copied(std::size_t size, Wait wait) const {

@@ -28,27 +28,18 @@ public:
     Issuer(const Job& job, const Setup& setup, const Ports& ports, Peers& peers, Streams& streams, Flusher& flusher,
            Volleys& volleys, const Conversation& conversation);
 
+    static bool batches(const Channel& channel) { return channel.batches.load(std::memory_order_relaxed); }
     static Ticket ticket_of(const Volley& volley) {
         auto* transfer = static_cast<Operation*>(volley.transfer);
         return {transfer, transfer->ticket};
     }
-    // The open volley that strided blocks should go through, or null.
-    [[nodiscard]] Volley* volley_for(const Channel& channel, int pe, Volley::Kind kind, Location place,
-                                     std::size_t size) const {
-        return gathers_posts_ && !batches(channel) ? Volleys::find(channel, pe, kind, place, size) : nullptr;
-    }
-
     // These add a record to an open batch, or a shot to a volley, if that is all there is to do. Otherwise they return
     // false or no ticket.
-    [[gnu::always_inline]] bool append_put(Channel& channel, int pe, Location to, const void* source,
-                                           std::size_t size) const {
-        if (!batches(channel)) {
-            Volley* volley = Volleys::find(channel, pe, volleys_.kind_of_put(size), to, size);
-            return volley && volley->put(to, source, size) == Shot::fired;
-        }
-        return append_record(channel, pe, to, source, size);
+    [[gnu::always_inline]] bool append_shot(Channel& channel, int pe, Location to, const void* source,
+                                            std::size_t size) const {
+        Volley* volley = Volleys::find(channel, pe, volleys_.kind_of_put(size), to, size);
+        return volley && volley->put(to, source, size) == Shot::fired;
     }
-    // The same for a channel that batches.
     [[gnu::always_inline]] bool append_record(Channel& channel, int pe, Location to, const void* source,
                                               std::size_t size) const {
         if (size > largest_record_ || (size <= 8 && conversation_.is_on())) return false;
@@ -125,7 +116,6 @@ private:
     static bool is_in_session(const Channel& channel) {
         return channel.in_batch_session.load(std::memory_order_relaxed);
     }
-    static bool batches(const Channel& channel) { return channel.batches.load(std::memory_order_relaxed); }
 
     [[gnu::always_inline]] Spot find_spot(Channel& channel, int pe, Location location, BatchWriter::Cost cost,
                                           bool may_relay) const {
@@ -175,7 +165,6 @@ private:
     std::size_t largest_record_;
     bool may_repeat_writes_;
     bool offloads_rma_;
-    bool gathers_posts_;
     bool has_filled_ = false;
 };
 

@@ -116,10 +116,18 @@ template <class Attempt>
               [&](Issuer& issuer) { return issuer.put(channel, pe, to, source, size, wait); });
 }
 
-void Network::put(Channel& channel, int pe, Location to, const void* source, std::size_t size, Wait wait) {
+void Network::record_put(Channel& channel, int pe, Location to, const void* source, std::size_t size, Wait wait) {
     Worker& worker = crew_.of(channel);
     worker.mutex().lock();
-    if (worker.issuer().append_put(channel, pe, to, source, size)) [[likely]]
+    if (worker.issuer().append_record(channel, pe, to, source, size)) [[likely]]
+        return worker.mutex().unlock();
+    put_slowly(channel, pe, to, source, size, wait);
+}
+
+void Network::shoot_put(Channel& channel, int pe, Location to, const void* source, std::size_t size, Wait wait) {
+    Worker& worker = crew_.of(channel);
+    worker.mutex().lock();
+    if (worker.issuer().append_shot(channel, pe, to, source, size)) [[likely]]
         return worker.mutex().unlock();
     put_slowly(channel, pe, to, source, size, wait);
 }
@@ -159,7 +167,7 @@ void Network::shoot_word(std::uint64_t word, int pe, Channel& channel, Location 
 
 [[gnu::noinline]] void Network::shoot_word_locked(std::uint64_t word, int pe, Channel& channel, Location to) {
     Worker& worker = crew_.of(channel);
-    if (worker.issuer().append_put(channel, pe, to, &word, sizeof word)) return worker.mutex().unlock();
+    if (worker.issuer().append_shot(channel, pe, to, &word, sizeof word)) return worker.mutex().unlock();
     const bool was_idle = channel.volleys.empty();
     if (worker.issuer().shoot_put(channel, pe, to, &word, sizeof word) != Volley::Shot::fired)
         return put_word_slowly(word, pe, channel, to);
@@ -178,13 +186,18 @@ void Network::shoot_word(std::uint64_t word, int pe, Channel& channel, Location 
     put_word_slowly(word, volley.link->peer->pe, *volley.channel, to);
 }
 
+[[gnu::noinline]] void Network::get_slowly(Channel& channel, int pe, void* destination, Location from, std::size_t size,
+                                           Wait wait) {
+    carry_out(channel, pe, wait, false,
+              [&](Issuer& issuer) { return issuer.get(channel, pe, destination, from, size, wait); });
+}
+
 void Network::get(Channel& channel, int pe, void* destination, Location from, std::size_t size, Wait wait) {
     Worker& worker = crew_.of(channel);
     worker.mutex().lock();
     if (wait == Wait::no && worker.issuer().append_get(channel, pe, destination, from, size, wait).operation) [[likely]]
         return worker.mutex().unlock();
-    carry_out(channel, pe, wait, false,
-              [=, &channel](Issuer& issuer) { return issuer.get(channel, pe, destination, from, size, wait); });
+    get_slowly(channel, pe, destination, from, size, wait);
 }
 
 void Network::update(Channel& channel, int pe, Location target, AtomicOp op, std::uint8_t size, std::uint64_t operand) {
@@ -220,13 +233,15 @@ void Network::put_blocks(Channel& channel, int pe, Location to, const std::byte*
     std::uint64_t first_reader = 0;
     const std::size_t count = blocks.count;
     for (auto* local = const_cast<std::byte*>(source); blocks.count > 0; blocks.step(local, to)) {
-        if (Volley* volley = worker.issuer().volley_for(channel, pe, worker.volleys().kind_of_put(blocks.size), to,
-                                                        blocks.size)) [[unlikely]] {
-            volley->gather(local, to, blocks);
-            if (blocks.count == 0) break;
+        if (Issuer::batches(channel)) {
+            if (worker.issuer().append_record(channel, pe, to, local, blocks.size)) [[likely]]
+                continue;
+        } else if (Volley* volley =
+                       Volleys::find(channel, pe, worker.volleys().kind_of_put(blocks.size), to, blocks.size)) {
+            const std::size_t left = volley->gather(local, to, blocks, setup_.provider.gathers_posts);
+            if (left == 0) break;
+            blocks.skip_to(left, local, to);
         }
-        if (worker.issuer().append_put(channel, pe, to, local, blocks.size)) [[likely]]
-            continue;
         const Ticket ticket = issue(channel, lock, pe, [=, &channel, size = blocks.size](Issuer& issuer) {
             return issuer.put(channel, pe, to, local, size, Wait::yes);
         });
@@ -242,10 +257,12 @@ void Network::get_blocks(Channel& channel, int pe, std::byte* destination, Locat
     Lock lock(worker.mutex());
     std::uint64_t first = UINT64_MAX;
     for (const std::size_t count = blocks.count; blocks.count > 0; blocks.step(destination, from)) {
-        if (Volley* volley = worker.issuer().volley_for(channel, pe, Volley::gets, from, blocks.size)) [[unlikely]] {
+        if (Volley* volley =
+                Issuer::batches(channel) ? nullptr : Volleys::find(channel, pe, Volley::gets, from, blocks.size)) {
             first = std::min(first, Issuer::ticket_of(*volley).number);
-            volley->gather(destination, from, blocks);
-            if (blocks.count == 0) break;
+            const std::size_t left = volley->gather(destination, from, blocks, setup_.provider.gathers_posts);
+            if (left == 0) break;
+            blocks.skip_to(left, destination, from);
         }
         Ticket ticket = worker.issuer().append_get(channel, pe, destination, from, blocks.size, Wait::yes);
         if (!ticket.operation) [[unlikely]] {

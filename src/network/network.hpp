@@ -1,6 +1,7 @@
 // The route to other hosts, as the layers above see it. It wires the workers, and it is where calls lock and wait.
 #pragma once
 
+#include "base/fresh_number.hpp"
 #include "network/progress.hpp"
 #include "network/vigil.hpp"
 
@@ -35,7 +36,10 @@ public:
     Channel* open_channel(Crew::Purpose purpose) { return &crew_.open_channel(purpose); }
     void close_channel(Channel* channel);
 
-    void put(Channel& channel, int pe, Location to, const void* source, std::size_t size, Wait wait);
+    void put(Channel& channel, int pe, Location to, const void* source, std::size_t size, Wait wait) {
+        channel.batches.load(std::memory_order_relaxed) ? record_put(channel, pe, to, source, size, wait)
+                                                        : shoot_put(channel, pe, to, source, size, wait);
+    }
     [[gnu::always_inline]] void put_word(Channel& channel, int pe, Location to, std::uint64_t word) {
         channel.batches.load(std::memory_order_relaxed) ? record_word(word, pe, channel, to)
                                                         : shoot_word(word, pe, channel, to);
@@ -51,7 +55,7 @@ public:
     void put_signal(Channel& channel, int pe, Location to, const void* source, std::size_t size, Location signal,
                     const Atomic& update, Wait wait);
 
-    static void fence(Channel& channel) { channel.epoch.fetch_add(1, std::memory_order_relaxed); }
+    static void fence(Channel& channel) { channel.epoch.store(fresh_number(), std::memory_order_relaxed); }
     // Waits for what was issued before the call: to one PE, or to all if `pe` is negative.
     void quiet(Channel& channel, int pe = -1);
     void quiet_all_channels();
@@ -100,6 +104,9 @@ private:
     template <class Attempt>
     void carry_out(Channel& channel, int pe, Wait wait, bool is_flag, const Attempt& attempt);
     void listen(Channel& channel, Worker::Lock& lock);
+    void record_put(Channel& channel, int pe, Location to, const void* source, std::size_t size, Wait wait);
+    void shoot_put(Channel& channel, int pe, Location to, const void* source, std::size_t size, Wait wait);
+    void get_slowly(Channel& channel, int pe, void* destination, Location from, std::size_t size, Wait wait);
     void put_slowly(Channel& channel, int pe, Location to, const void* source, std::size_t size, Wait wait);
     // The word and the PE stay in the registers in which the C routines get them.
     void record_word(std::uint64_t word, int pe, Channel& channel, Location to);

@@ -11,7 +11,7 @@ namespace railshmem {
 struct Batch {
     // What adding a record touches comes first.
     BatchWriter writer;
-    std::uint64_t epoch;                 // the number of fences on its channel, when its last record came
+    std::uint64_t epoch;                 // its channel's, when its last record came
     std::uint64_t seats;                 // of the targets of a relayed batch, as bits
     std::array<std::uint32_t, 2> calls;  // the program's operations, by direction
     bool reaches_data;                   // the target's static variables are like ours

@@ -16,6 +16,9 @@ struct Blocks {
         local += local_stride;
         remote = remote + static_cast<std::size_t>(remote_stride);
     }
+    void skip_to(std::size_t left, std::byte*& local, Location& remote) {
+        while (count > left) step(local, remote);
+    }
 
     std::size_t size;
     std::size_t count = 1;
@@ -77,19 +80,9 @@ struct Volley {
         });
     }
 
-    // Puts or gets as many of the blocks as it can, and tells the NIC when more follow. The arguments are left at the
-    // first that remains.
-    void gather(std::byte*& local, Location& remote, Blocks& blocks) {
-        for (bool has_more = true; has_more; blocks.step(local, remote)) {
-            has_more = blocks.count > 1 && room > 1 && (is_counted || flights->available() > floor + 1) &&
-                       reaches(remote + static_cast<std::size_t>(blocks.remote_stride));
-            const Shot shot = kind == gets ? (has_more ? get<Rail::fire_with_more>(local, remote, blocks.size)
-                                                       : get(local, remote, blocks.size))
-                                           : (has_more ? put<Rail::fire_with_more>(remote, local, blocks.size)
-                                                       : put(remote, local, blocks.size));
-            if (shot != Shot::fired) return;
-        }
-    }
+    // Puts or gets as many of the blocks as it can, and returns how many are left. `announces`: it tells the NIC when
+    // more follow.
+    std::size_t gather(std::byte* local, Location remote, Blocks blocks, bool announces);
 
     // The first step of a shot that is not counted. It books the shot or returns null, and `unload` undoes it.
     [[gnu::always_inline]] Flight* load(Location place) {

@@ -116,7 +116,7 @@ struct alignas(64) Channel {
     Aggregator aggregator;
     ZeroedArray<Stream*> direct;  // by PE
     ZeroedArray<Island> islands;
-    std::atomic<std::uint64_t> epoch = 0;  // the number of fences so far
+    std::atomic<std::uint64_t> epoch = 0;  // each fence gives it a value that it has never had
     unsigned worker;
     unsigned streams = 0;
     std::atomic<bool> in_batch_session = false;
