@@ -40,6 +40,8 @@ void add_cgroups(PinLimits& limits, const std::filesystem::path& mount, std::fil
     }
 }
 
+std::uint64_t less(std::uint64_t whole, std::uint64_t part) { return whole - std::min(whole, part); }
+
 std::string mebibytes(std::uint64_t size) { return size_text(size >> 20 << 20); }
 
 }  // namespace
@@ -71,25 +73,31 @@ PinBudget::PinBudget(std::span<const PinLimits> local_pes) : host_{local_pes.fro
 }
 
 std::size_t PinBudget::default_heap(Demand demand) const {
-    const std::uint64_t most = std::min({host_.share() / 2, cgroup_.share() / 2, locked_ / demand.rails});
-    return std::clamp<std::size_t>((most - std::min<std::uint64_t>(most, demand.others)) / huge_page * huge_page,
-                                   huge_page, largest_default);
+    const std::uint64_t memory = less(std::min(host_.share(), cgroup_.share()), demand.in_memory());
+    const std::uint64_t most = std::min(memory / 4 * 3 >= largest_default ? largest_default : memory / 2,
+                                        less(locked_ / demand.rails, demand.on_a_rail()));
+    return std::max(most / huge_page * huge_page, huge_page);
+}
+
+std::size_t PinBudget::room_for(std::size_t piece, std::size_t heap, Demand demand) const {
+    return less(std::min(host_.share(), cgroup_.share()), heap + demand.in_memory()) / 2 / piece;
 }
 
 void PinBudget::claim(std::size_t heap, Demand demand) const {
-    const auto require = [&](std::uint64_t share, const std::string& limit, const char* remedy) {
-        if (heap + demand.others <= share) return;
-        const std::uint64_t left = share - std::min<std::uint64_t>(share, demand.others);
-        throw Error("the NICs pin each PE's heap of ", size_text(heap), ", and ", mebibytes(demand.others),
+    const auto require = [&](std::uint64_t share, std::size_t others, const std::string& limit, const char* remedy) {
+        if (heap + others <= share) return;
+        const std::uint64_t left = less(share, others);
+        throw Error("the NICs pin each PE's heap of ", size_text(heap), ", and ", mebibytes(others),
                     " of buffers and static variables, but ", limit, ". ", remedy,
                     left >= huge_page ? concat(", or set SHMEM_SYMMETRIC_SIZE to ", left >> 20, "M or less.") : ".");
     };
-    require(host_.share(), concat("this host has ", mebibytes(host_.whole), " for ", host_.sharers, " PEs"),
+    require(host_.share(), demand.in_memory(),
+            concat("this host has ", mebibytes(host_.whole), " for ", host_.sharers, " PEs"),
             "Put fewer PEs on a host");
-    require(cgroup_.share(),
+    require(cgroup_.share(), demand.in_memory(),
             concat("the job's cgroup allows ", mebibytes(cgroup_.whole), " for ", cgroup_.sharers, " PEs"),
             "Ask for more memory");
-    require(locked_ / demand.rails,
+    require(locked_ / demand.rails, demand.on_a_rail(),
             concat("ulimit -l allows ", size_text(locked_), " for ", demand.rails, " NICs together"),
             "Raise its hard limit on all hosts");
     rlimit locked{};

@@ -26,15 +26,21 @@ public:
     PinBudget() = default;
     explicit PinBudget(std::span<const PinLimits> local_pes);
 
-    // `others`: what is pinned beside the heap. Both are registered on so many rails.
+    // What is pinned beside the heap.
     struct Demand {
-        std::size_t others;
+        std::size_t others;  // registered on every rail, as the heap is
         std::size_t rails;
+        std::size_t each_rail = 0;
+
+        [[nodiscard]] std::size_t in_memory() const { return others + rails * each_rail; }
+        [[nodiscard]] std::size_t on_a_rail() const { return others + each_rail; }
     };
-    // It leaves half of the memory to the program.
+    // It leaves the program half of the memory, or a quarter if that makes room for an allocation of 1 GiB.
     [[nodiscard]] std::size_t default_heap(Demand demand) const;
     // Throws Error if the heap cannot be pinned. Otherwise it raises the soft ulimit -l.
     void claim(std::size_t heap, Demand demand) const;
+    // How many more pieces of that size fit into half of the memory that is then left.
+    [[nodiscard]] std::size_t room_for(std::size_t piece, std::size_t heap, Demand demand) const;
 
 private:
     struct Limit {

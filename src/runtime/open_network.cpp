@@ -7,9 +7,12 @@
 namespace railshmem {
 namespace {
 
-// Our buffers, and the provider's for each rail.
+// A worker's buffers, and those that rxm makes for each of its endpoints.
+constexpr std::size_t worker_buffers = 32 << 20;
+constexpr std::size_t endpoint_buffers = 36 << 20;
+
 PinBudget::Demand pinning_demand(const Segments& segments, std::size_t rails) {
-    return {segments[data_segment].size + (32 << 20) + rails * (12 << 20), rails};
+    return {segments[data_segment].size + worker_buffers, rails, endpoint_buffers};
 }
 
 // A gateway writes to its neighbours' variables on the word of the sender, so all of them must run one executable.
@@ -121,14 +124,21 @@ void OpenNetwork::open_rails(const Launcher& launcher, const Settings& settings,
         transmitting += roles[i].transmit;
     }
 
-    if (pin_budget_) pin_budget_->claim(segments[heap_segment].size, pinning_demand(segments, card.rails.size()));
+    unsigned spare_workers = provider.spare_workers;
+    if (pin_budget_) {
+        const std::size_t heap = segments[heap_segment].size;
+        const PinBudget::Demand demand = pinning_demand(segments, card.rails.size());
+        pin_budget_->claim(heap, demand);
+        spare_workers = static_cast<unsigned>(std::min<std::size_t>(
+            spare_workers, pin_budget_->room_for(worker_buffers + demand.rails * endpoint_buffers, heap, demand)));
+    }
 
     // A peer may send on other rails than we do.
     const auto pes = static_cast<std::size_t>(launcher.pes());
     const std::size_t island = host.shares_memory ? host.pes.size() : 1;
     const std::size_t links = (pes - island) * std::min(card.rails.size(), 2 * transmitting);
     descriptors_ = std::make_unique<DescriptorBudget>(
-        DescriptorBudget::Demand{card.rails.size(), links * provider.sockets_per_link, provider.spare_workers});
+        DescriptorBudget::Demand{card.rails.size(), links * provider.sockets_per_link, spare_workers});
     setup.spare_workers = descriptors_->spare_workers();
     setup.seed = secret_number();
     // Room for an open batch to each island, and for another on its way.

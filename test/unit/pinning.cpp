@@ -30,15 +30,23 @@ void expect_refusal(const PinBudget& budget, std::size_t heap, const char* part)
 }
 
 START_TEST(the_default_fits_every_limit_and_holds_a_gibibyte_where_it_can) {
-    ck_assert_uint_eq(budget_of(8, {.host = 256 * gib}).default_heap(demand), 1152 * mib);
-    ck_assert_uint_eq(budget_of(128, {.host = 128 * gib}).default_heap(demand), 462 * mib);
-    ck_assert_uint_eq(budget_of(4, {.host = 256 * gib, .cgroup = 2 * gib}).default_heap(demand), 206 * mib);
+    ck_assert_uint_eq(budget_of(128, {.host = 256 * gib}).default_heap(demand), 1152 * mib);
+    ck_assert_uint_eq(budget_of(128, {.host = 128 * gib}).default_heap(demand), 486 * mib);
+    ck_assert_uint_eq(budget_of(4, {.host = 256 * gib, .cgroup = 2 * gib}).default_heap(demand), 230 * mib);
     ck_assert_uint_eq(budget_of(4, {.host = 256 * gib, .locked = 512 * mib}).default_heap(demand), 206 * mib);
+}
+
+START_TEST(the_providers_buffers_count_once_and_spare_workers_take_half_of_the_rest) {
+    constexpr PinBudget::Demand with_buffers{50 * mib, 2, 36 * mib};
+    ck_assert_uint_eq(budget_of(1, {.host = 256 * gib, .locked = 512 * mib}).default_heap(with_buffers), 170 * mib);
+    const PinBudget budget = budget_of(1, {.host = 722 * mib});
+    ck_assert_uint_eq(budget.default_heap(with_buffers), 300 * mib);
+    ck_assert_uint_eq(budget.room_for(100 * mib, 300 * mib, with_buffers), 1);
 }
 
 START_TEST(a_cgroup_is_shared_only_by_those_in_it) {
     const PinBudget apart(std::array{PinLimits{64 * gib, gib, 1}, PinLimits{64 * gib, gib, 2}});
-    ck_assert_uint_eq(apart.default_heap(demand), 462 * mib);
+    ck_assert_uint_eq(apart.default_heap(demand), 486 * mib);
     apart.claim(900 * mib, demand);
 }
 
@@ -87,6 +95,7 @@ START_TEST(a_large_heap_spans_a_few_regions) {
 int main() {
     return run_tests("pinning",
                      {the_default_fits_every_limit_and_holds_a_gibibyte_where_it_can,
+                      the_providers_buffers_count_once_and_spare_workers_take_half_of_the_rest,
                       a_cgroup_is_shared_only_by_those_in_it, a_refusal_names_the_limit_and_the_size_that_fits,
                       the_lowest_cgroup_on_the_way_up_sets_the_limit, a_large_heap_spans_a_few_regions});
 }
