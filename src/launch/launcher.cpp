@@ -114,8 +114,10 @@ std::future<std::string> Launcher::send_for(int pe, std::string_view key) const 
     const auto deliver = [](pmix_status_t status, pmix_value_t* value, void* context) {
         const std::unique_ptr<Order> done(static_cast<Order*>(context));
         try {
-            check(status == PMIX_SUCCESS && !value ? PMIX_ERR_NOT_FOUND : status,
-                  concat("PMIx_Get of ", done->key).c_str());
+            check(status, concat("PMIx_Get of ", done->key).c_str());
+            if (!value || value->type != PMIX_BYTE_OBJECT)
+                throw Error("the launcher gave ", done->key,
+                            " an unexpected type. Use a launcher with PMIx 3 or later.");
             done->blob.set_value({value->data.bo.bytes, value->data.bo.size});
         } catch (const Error&) {
             done->blob.set_exception(std::current_exception());

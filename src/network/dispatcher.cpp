@@ -71,8 +71,7 @@ std::optional<Start> Dispatcher::send_piece(Stream& stream, Operation& operation
     if (is_batch) {
         operation.after = links_keep_order_ ? stream.ordering.predecessor(in_order) : 0;
         start = messenger_.sender().send(operation, link, urgency_of(operation, link, time), time);
-    } else if (messenger_.greeter().is_known(link) &&
-               !(load.direction == outward && volleys_.holds_back_writes(link))) {
+    } else if (messenger_.greeter().is_known(link) && (load.direction == inward || !volleys_.holds_back_writes(link))) {
         start = engine_.start(operation, link, time);
         if (start == Start::started && operation.form == Form::write && flusher_.is_needed()) flusher_.wrote(link);
     }

@@ -141,7 +141,9 @@ Volley::Shot Issuer::shoot(Channel& channel, int pe, Volley::Kind kind, Location
     if (size > Volley::largest) return Shot::unfit;
     Volley* volley = Volleys::find(channel, pe, kind, place, size);
     Shot shot = volley ? fire(*volley) : Shot::unfit;
-    if (shot == Shot::unfit && !conversation_.is_on() && (volley = volleys_.open(channel, pe, kind, place, size))) {
+    if (shot == Shot::unfit && !conversation_.is_on()) {
+        volley = volleys_.open(channel, pe, kind, place, size);
+        if (!volley) return Shot::unfit;
         if (volley->reaches(place) && volley->takes(size) && fire(*volley) == Shot::fired)
             shot = Shot::fired;
         else

@@ -25,8 +25,8 @@ static long was_told;
 /* As the caches of registered memory in MPI and libfabric do, this watches for pages that are replaced. */
 void* mmap(void* address, size_t size, int protection, int flags, int file, off_t offset) {
     if (flags & MAP_FIXED && (size_t)((char*)&in_data - (char*)address) < size) was_told++;
-    return (void*)syscall(SYS_mmap, address, size, protection, flags, file,
-                          offset);  // NOLINT(performance-no-int-to-ptr)
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+    return (void*)syscall(SYS_mmap, address, size, protection, flags, file, offset);
 }
 
 static void exchange(long* word) {

@@ -145,7 +145,8 @@ private:
             // A full volley is starved too while there are no flights, or the next one could not start.
             find_floor();
             if (flights->available() <= floor) return Shot::starved;
-            if (!(flight = load(place))) return Shot::unfit;
+            flight = load(place);
+            if (!flight) return Shot::unfit;
         }
         flight->piece.load.size = size;
         if (post(*flight) != 0) [[unlikely]]
