@@ -74,6 +74,19 @@ AS_IF([test "$with_hwloc" != no], [
 ], [hwloc_found="not used"])
 AM_CONDITIONAL([HAVE_HWLOC], [test "$with_hwloc" != no])
 
+AC_ARG_WITH([cuda], [AS_HELP_STRING([--with-cuda@<:@=DIR@:>@],
+  [reach memory on NVIDIA GPUs, using DIR/include/cuda.h; the driver is needed only where a program uses one])], [], [with_cuda=no])
+cuda_found="not used"
+AS_IF([test "$with_cuda" != no], [
+  AS_IF([test "$with_cuda" = yes], [with_cuda=${CUDA_HOME:-/usr/local/cuda}; test -d "$with_cuda" || with_cuda=/usr])
+  AS_IF([test ! -f "$with_cuda/include/cuda.h"],
+    [AC_MSG_ERROR([$with_cuda has no include/cuda.h. Give --with-cuda the prefix of the CUDA toolkit, or leave it out.])])
+  AC_SUBST([CUDA_CFLAGS], ["-idirafter $with_cuda/include"])
+  cuda_found="headers in $with_cuda"
+  AC_DEFINE([RAILSHMEM_HAVE_CUDA], [1], [Whether memory on NVIDIA GPUs can be used.])])
+AM_CONDITIONAL([HAVE_CUDA], [test "$with_cuda" != no])
+AC_SEARCH_LIBS([dlopen], [dl])
+
 PKG_CHECK_MODULES([CHECK], [check >= 0.15], [unit_tests=yes], [unit_tests="no: Check was not found (Debian: check)"])
 AM_CONDITIONAL([HAVE_CHECK], [test "$unit_tests" = yes])
 
@@ -88,6 +101,7 @@ RailSHMEM $PACKAGE_VERSION
   libfabric       $ofi_found
   PMIx            $pmix_found
   hwloc           $hwloc_found
+  CUDA            $cuda_found
   Default policy  $default_policy
   Unit tests      $unit_tests
 

@@ -11,6 +11,19 @@
 /* A hint for shmem_malloc_with_hints: do not wait for the other PEs. Synchronize before using the block remotely. */
 #define SHMEMX_MALLOC_NO_BARRIER (1L << 2)
 
+/* A hint for shmem_malloc_with_hints: allocate on the calling thread's current CUDA device. */
+#define SHMEMX_MALLOC_DEVICE (1L << 3)
+
+/* A start with one more symmetric heap, which the program supplies. In place of shmem_init, call one of the first two
+ * routines, and then the other two. */
+#define SHMEMX_EXTERNAL_HEAP_ZE 0
+#define SHMEMX_EXTERNAL_HEAP_CUDA 1
+#define SHMEMX_EXTERNAL_HEAP_HOST 2
+RAILSHMEM_API void shmemx_heap_preinit(void);
+RAILSHMEM_API int shmemx_heap_preinit_thread(int requested_, int* provided_);
+RAILSHMEM_API void shmemx_heap_create(void* base_, size_t size_, int device_type_, int device_index_);
+RAILSHMEM_API void shmemx_heap_postinit(void);
+
 /* Bytes in this PE's symmetric heap: all of them, and those that are not allocated. */
 RAILSHMEM_API size_t shmemx_heap_size(void);
 RAILSHMEM_API size_t shmemx_heap_available(void);

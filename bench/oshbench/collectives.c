@@ -65,8 +65,9 @@ static double broadcast(size_t bytes, long count) {
 
 static double reduce(size_t bytes, long count) {
     const double seconds = repeat(reduce_once, bytes, count);
+    const uint64_t* sums = readable(target, bytes);
     for (size_t i = 0; i < bytes / WORD; i++)
-        require(2 * target[i] == (pattern(0, i) + pattern(pes - 1, i)) * (uint64_t)pes, "a sum is wrong");
+        require(2 * sums[i] == (pattern(0, i) + pattern(pes - 1, i)) * (uint64_t)pes, "a sum is wrong");
     return seconds;
 }
 
@@ -79,9 +80,10 @@ static double fcollect(size_t bytes, long count) {
 static double alltoall(size_t bytes, long count) {
     const double seconds = repeat(alltoall_once, bytes, count);
     const size_t words = bytes / WORD;
+    const uint64_t* blocks = readable(target, (size_t)pes * bytes);
     for (int pe = 0; pe < pes; pe++)
         for (size_t i = 0; i < words; i++)
-            require(target[(size_t)pe * words + i] == pattern(pe, (size_t)me * words + i), "a block is wrong");
+            require(blocks[(size_t)pe * words + i] == pattern(pe, (size_t)me * words + i), "a block is wrong");
     return seconds;
 }
 

@@ -1,5 +1,6 @@
 /* oshbench: reads the command line, sweeps the sizes, and prints a row for each. */
 #include <ctype.h>
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <getopt.h>
@@ -12,8 +13,7 @@
 #include "oshbench.h"
 
 int me, pes, peer;
-uint64_t *source, *target, *flags;
-size_t capacity;
+uint64_t* flags;
 
 static const char usage[] =
     "Usage: oshrun -n PES oshbench [OPTION...] [BENCHMARK...]\n"
@@ -21,6 +21,7 @@ static const char usage[] =
     "  --min-size SIZE   smallest size of a sweep (default 4)\n"
     "  --max-size SIZE   largest size of a sweep, such as 64K (default 4M)\n"
     "  --seconds TIME    how long to measure each row (default 0.1)\n"
+    "  --device          keep the data in GPU memory; gups and halo are left out\n"
     "  --csv             print comma-separated values\n"
     "  --quiet           show no progress on the terminal\n"
     "  --help            print this text\n"
@@ -30,7 +31,7 @@ static const struct benchmark* const groups[] = {point_to_point, collectives, ke
 
 static size_t min_size = 4, max_size = 4 << 20;
 static double seconds_per_row = 0.1;
-static bool wants_csv, is_quiet;
+static bool wants_csv, is_quiet, wants_device;
 
 static struct row {
     const struct benchmark* benchmark;
@@ -53,6 +54,7 @@ void require(bool holds, const char* what) {
 }
 
 void require_pattern(const uint64_t* words, size_t bytes, int pe) {
+    words = readable(words, bytes);
     for (size_t i = 0; i < bytes / WORD; i++) require(words[i] == pattern(pe, i), "wrong data arrived");
 }
 
@@ -103,6 +105,7 @@ static void parse_options(int argc, char** argv) {
     static const struct option options[] = {{"min-size", required_argument, NULL, 'm'},
                                             {"max-size", required_argument, NULL, 'M'},
                                             {"seconds", required_argument, NULL, 's'},
+                                            {"device", no_argument, NULL, 'd'},
                                             {"csv", no_argument, NULL, 'c'},
                                             {"quiet", no_argument, NULL, 'q'},
                                             {"help", no_argument, NULL, 'h'},
@@ -113,6 +116,7 @@ static void parse_options(int argc, char** argv) {
             case 'm': min_size = parse_size(optarg); break;
             case 'M': max_size = parse_size(optarg); break;
             case 's': seconds_per_row = parse_seconds(optarg); break;
+            case 'd': wants_device = true; break;
             case 'c': wants_csv = true; break;
             case 'q': is_quiet = true; break;
             case 'h': help();
@@ -137,14 +141,14 @@ static void add_sweep(const struct benchmark* benchmark) {
 static void add_rows(char* wanted) {
     for (char* c = wanted; *c; c++) *c = (char)tolower((unsigned char)*c);
     bool is_known = false;
-    for (const struct benchmark* const* group = groups; *group; group++) {
+    for (const struct benchmark* const* group = groups; *group && !(wants_device && *group == kernels); group++) {
         for (const struct benchmark* benchmark = *group; benchmark->name; benchmark++) {
             if (fnmatch(wanted, benchmark->name, 0) != 0) continue;
             is_known = true;
             add_sweep(benchmark);
         }
     }
-    if (!is_known) refuse(wanted, "names no benchmark");
+    if (!is_known) refuse(wanted, wants_device ? "names no benchmark for --device" : "names no benchmark");
     if (row_count == 0) refuse(wanted, "has no size between --min-size and --max-size; sizes are powers of two");
 }
 
@@ -155,7 +159,7 @@ static double trial(const struct row* row, long count) {
     if (terminal >= 0)
         dprintf(terminal, "[%d/%d] %s %zu\033[K\r", row_index + 1, row_count, row->benchmark->name, row->bytes);
     shmem_barrier_all();
-    memset(target, 0, capacity);
+    clear_target();
     memset(flags, 0, FLAGS * sizeof *flags);
     shmem_barrier_all();
     seconds = row->benchmark->run(row->bytes, count);
@@ -194,17 +198,20 @@ static void print_heading(void) {
 }
 
 int main(int argc, char** argv) {
+    /* A loaded driver tells shmem_init to prepare the NICs for GPU memory. */
+    for (int i = 1; i < argc; i++)
+        if (strncmp(argv[i], "--d", 3) == 0) dlopen("libcuda.so.1", RTLD_NOW);
     shmem_init();
     me = shmem_my_pe(), pes = shmem_n_pes(), peer = pes - 1;
     parse_options(argc, argv);
     if (optind == argc) add_rows((char[]){"*"});
     for (int i = optind; i < argc; i++) add_rows(argv[i]);
 
-    source = shmem_malloc(capacity);
-    target = shmem_malloc(capacity);
+    const bool has_buffers = make_buffers(wants_device);
     flags = shmem_align(128, FLAGS * sizeof *flags);
-    if (!source || !target || !flags) refuse("SHMEM_SYMMETRIC_SIZE", "must exceed 32M, and twice --max-size");
-    for (size_t i = 0; i < capacity / WORD; i++) source[i] = pattern(me, i);
+    if (!has_buffers && wants_device)
+        refuse("--device", "needs a GPU with twice --max-size free, and RailSHMEM with CUDA");
+    if (!has_buffers || !flags) refuse("SHMEM_SYMMETRIC_SIZE", "must exceed 32M, and twice --max-size");
 
     if (me == 0) print_heading();
     /* A launcher stands between a PE and the user's standard streams, so they cannot tell whether a user watches. */

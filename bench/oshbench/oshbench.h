@@ -34,6 +34,12 @@ extern int me, pes, peer;
 extern uint64_t *source, *target, *flags;
 extern size_t capacity; /* bytes in each of `source` and `target` */
 
+/* Collective. Returns whether there was room. */
+bool make_buffers(bool on_gpu);
+void clear_target(void);
+/* Words of the target where the CPU can read them, until the next call. */
+const uint64_t* readable(const uint64_t* words, size_t bytes);
+
 double now(void);
 
 /* Ends the job with status 1 unless the condition holds. */

@@ -22,6 +22,23 @@ double shmemx_wtime() { return now(); }
 size_t shmemx_heap_size() { return current_routine = __func__, runtime().heap().books().capacity(); }
 size_t shmemx_heap_available() { return current_routine = __func__, runtime().heap().books().available(); }
 
+static_assert(SHMEMX_EXTERNAL_HEAP_HOST == SuppliedHeap::host_type);
+
+void shmemx_heap_preinit() { current_routine = __func__, ending_job_on_error(initialize_before_heap); }
+void shmemx_heap_postinit() { current_routine = __func__, ending_job_on_error(initialize_after_heap); }
+
+int shmemx_heap_preinit_thread(int /*requested*/, int* provided) {
+    current_routine = __func__;
+    ending_job_on_error(initialize_before_heap);
+    if (provided) *provided = SHMEM_THREAD_MULTIPLE;
+    return 0;
+}
+
+void shmemx_heap_create(void* base, size_t size, int device_type, int device_index) {
+    current_routine = __func__;
+    ending_job_on_error([&] { name_heap({{static_cast<std::byte*>(base), size}, device_type, device_index}); });
+}
+
 void shmemx_pcntr_get_all(shmem_ctx_t handle, shmemx_pcntr_t* all) { *all = counters(__func__, handle); }
 void shmemx_pcntr_get_issued_write(shmem_ctx_t handle, uint64_t* count) {
     *count = counters(__func__, handle).pending_put;

@@ -11,11 +11,11 @@ void* allocate(const Heap::Request& request) {
 }
 
 void* reallocate(void* block, size_t size) {
-    return ending_job_on_error([&] { return runtime().heap().reallocate(block, size); });
+    return ending_job_on_error([&] { return runtime().heap_of(block).reallocate(block, size); });
 }
 
 void release(void* block) {
-    ending_job_on_error([&] { runtime().heap().free(block); });
+    ending_job_on_error([&] { runtime().heap_of(block).free(block); });
 }
 
 }  // namespace
@@ -36,5 +36,7 @@ ROUTINE(void*, shmem_calloc, (size_t count, size_t size)) {
 
 ROUTINE(void*, shmem_malloc_with_hints, (size_t size, long hints)) {
     ENTER();
-    return allocate({.size = size, .synchronizes = !(hints & SHMEMX_MALLOC_NO_BARRIER)});
+    const Heap::Request request{.size = size, .synchronizes = !(hints & SHMEMX_MALLOC_NO_BARRIER)};
+    if (!(hints & SHMEMX_MALLOC_DEVICE)) return allocate(request);
+    return ending_job_on_error([&] { return runtime().extra_heaps().allocate_on_device(request); });
 }

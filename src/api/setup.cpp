@@ -68,13 +68,13 @@ ROUTINE(int, shmem_pe_accessible, (int pe)) {
 ROUTINE(int, shmem_addr_accessible, (const void* address, int pe)) {
     ENTER();
     if (!is_pe(pe)) return 0;
-    if (routes.segments[heap_segment].holds(address, 1)) return 1;
+    if (routes.segments[heap_segment].holds(address, 1) || extra_heap_of(address)) return 1;
     return ending_job_on_error([&] { return is_symmetric(address, 1) && runtime().runs_same_executable(pe); });
 }
 
 ROUTINE(void*, shmem_ptr, (const void* address, int pe)) {
     ENTER();
-    return is_pe(pe) ? reach(address, 1, pe) : nullptr;
+    return is_pe(pe) ? loadable(address, pe) : nullptr;
 }
 
 ROUTINE(void, shmem_info_get_version, (int* major, int* minor)) {

@@ -55,7 +55,7 @@ ROUTINE(int, shmem_team_translate_pe, (shmem_team_t from_handle, int pe, shmem_t
 ROUTINE(void*, shmem_team_ptr, (shmem_team_t handle, const void* address, int pe)) {
     ENTER();
     const Team* team = team_of(handle);
-    return is_member(team, pe) ? reach(address, 1, team->group.members().world_pe(pe)) : nullptr;
+    return is_member(team, pe) ? loadable(address, team->group.members().world_pe(pe)) : nullptr;
 }
 
 ROUTINE(int, shmem_team_split_strided,

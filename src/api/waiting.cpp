@@ -23,8 +23,9 @@ Comparison check_arguments(const T* words, size_t count, int cmp) {
 template <class T, class Values>
 Watch<T> watch(const T* words, size_t count, const int* status, int cmp, const Values& values) {
     const Comparison comparison = check_arguments(words, count, cmp);
+    if (status) check_on_host(status);
     if constexpr (std::is_pointer_v<Values>)
-        return {words, count, status, comparison, values, true};
+        return check_on_host(values), Watch<T>{words, count, status, comparison, values, true};
     else
         return {words, count, status, comparison, &values, false};
 }
@@ -52,6 +53,7 @@ template <class T>
 
 template <class T>
 [[gnu::noinline]] size_t some_of(const Watch<T>& words, size_t* indices, Blocking blocking) {
+    check_on_host(indices);
     return look(words, blocking, 0, [&] { return words.some(indices); });
 }
 

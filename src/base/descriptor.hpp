@@ -1,8 +1,10 @@
 // Owns a file descriptor.
 #pragma once
 
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include <cstdint>
 #include <utility>
 
 namespace railshmem {
@@ -24,5 +26,11 @@ public:
 private:
     int number_;
 };
+
+// 0 if the descriptor is not open.
+inline std::uint64_t inode_of(int descriptor) {
+    struct stat status{};
+    return fstat(descriptor, &status) == 0 ? status.st_ino : 0;
+}
 
 }  // namespace railshmem

@@ -109,6 +109,12 @@ constexpr std::array table{
         "which is used only once it is touched. Where the provider pins the heap it is 1.125G, or less if the host, "
         "the "
         "cgroup or ulimit -l would not allow that."},
+    Row{"SHMEM_DEVICE_SIZE", nullptr, "", "a size such as 512M or 1.5G (K, M, G, T), up to 4T",
+        into<&Settings::device_heap_size, size<0, 1ULL << 42>>,
+        "The size of each PE's symmetric heap in GPU memory, which is made by the first allocation with "
+        "SHMEMX_MALLOC_DEVICE. When unset, it is 1.125G, or the size of that allocation if it is larger. Setting it "
+        "also "
+        "tells shmem_init to prepare the NICs for GPU memory; 0 tells it not to."},
     Row{"SHMEM_VERSION", "SMA_VERSION", "", any_value, into<&Settings::print_version, anything>,
         "Print the library's version at start-up."},
     Row{"SHMEM_INFO", "SMA_INFO", "", any_value, into<&Settings::print_info, anything>,

@@ -32,6 +32,7 @@ struct Settings {
     bool print_info = false;
     bool debug = false;
     std::optional<std::size_t> heap_size;
+    std::optional<std::size_t> device_heap_size;
     std::vector<std::string> providers;  // shell patterns; none match everything
     std::vector<std::string> fabrics;
     std::vector<std::string> domains;

@@ -1,5 +1,6 @@
 #include "collective/active_sets.hpp"
 
+#include "comm/context.hpp"
 #include "comm/wait.hpp"
 
 namespace railshmem {
@@ -23,8 +24,10 @@ Vote spread(const Members& members, long* bank, Vote vote) {
         const auto member = [&](long offset) {
             return members.world_pe(static_cast<int>((index + offset) % members.size));
         };
-        const Location there = locate(word, sizeof *word);
-        send_note(member(distance), there, nullptr, 0, there, std::bit_cast<std::uint64_t>(vote));
+        if (const Location there = locate(word, sizeof *word); there.is_extra())
+            send_signal(note_context, word, AtomicOp::write, std::bit_cast<std::uint64_t>(vote), member(distance));
+        else
+            send_note(member(distance), there, nullptr, 0, there, std::bit_cast<std::uint64_t>(vote));
         wait_for(
             Waiter::library, [&] { return load_word(word) != 0; },
             [&] { return concat("PE ", member(members.size - distance), " to join this active set"); });

@@ -5,7 +5,7 @@
 #include <array>
 
 #include "base/error.hpp"
-#include "comm/routes.hpp"
+#include "comm/extra_memory.hpp"
 
 namespace railshmem {
 namespace {
@@ -31,9 +31,10 @@ static_assert(sizeof(Extremes) <= Group::note_size);
 }  // namespace
 
 std::ostream& operator<<(std::ostream& out, Object object) {
-    if (!is_symmetric(object.address, 1)) return out << "not symmetric";
-    const Location location = locate(object.address, 1);
-    return out << (location.segment() == heap_segment ? "heap+" : "static+") << location.offset();
+    if (!is_symmetric(object.address, 1) && !extra_heap_of(object.address)) return out << "not symmetric";
+    constexpr std::array names{"heap", "static", "scratch", "device", "supplied"};
+    const Location location = locate_anywhere(object.address, 1);
+    return out << names.at(location.segment()) << '+' << location.offset();
 }
 
 void compare_calls(Group& group, const std::string& arguments) {

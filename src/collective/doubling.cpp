@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "collective/step.hpp"
+#include "comm/extra_memory.hpp"
 
 namespace railshmem {
 namespace {
@@ -19,9 +20,14 @@ int member_after(const Group& group, std::size_t distance) {
 void copy_elements(std::byte* to, std::size_t to_stride, const std::byte* from, std::size_t from_stride,
                    const Strides& block) {
     const std::size_t width = block.element_size;
-    if (to_stride == 1 && from_stride == 1) return copy_bytes(to, from, block.count * width);
-    for (std::size_t n = 0; n < block.count; ++n)
-        std::memcpy(to + n * to_stride * width, from + n * from_stride * width, width);
+    const Rows elements{to,
+                        from,
+                        width,
+                        block.count,
+                        static_cast<std::ptrdiff_t>(to_stride * width),
+                        static_cast<std::ptrdiff_t>(from_stride * width)};
+    routes.extra->copy(gpu_of_buffer(from),
+                       to_stride == 1 && from_stride == 1 ? Rows{to, from, block.count * width} : elements);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include "collective/algorithms.hpp"
 #include "collective/check.hpp"
 #include "collective/doubling.hpp"
+#include "collective/extra.hpp"
 #include "collective/halving.hpp"
 
 namespace railshmem {
@@ -39,13 +40,14 @@ void concatenate_in_steps(Group& group, std::byte* dest, const void* source, std
 void concatenate(Group& group, std::byte* dest, const void* source, std::size_t offset, std::size_t size,
                  std::size_t total) {
     if (total == 0) return;
-    locate(dest, total);
+    const bool is_extra = is_in_extra_heap(dest, total);
     if (total <= small_limit(group)) {
         Mosaic mosaic(total);
-        if (size > 0) std::memcpy(mosaic.bytes() + offset, source, size);
-        std::memcpy(dest, mosaic.assemble(group), total);
-        return;
+        copy_anywhere(mosaic.bytes() + offset, source, size);
+        return copy_anywhere(dest, mosaic.assemble(group), total);
     }
+    if (is_extra) return concatenate_extra(group, dest + offset, source, size);
+    source = on_host(source, dest + offset, size);
     const Layout& layout = group.layout();
     const Cost direct{group.size() - layout.lanes, total};  // of a leader, which receives every block
     if (prefers_steps(layout, direct, [&] { return cost_of_halving(layout, largest_slice(layout, total)); }))
@@ -81,15 +83,17 @@ void broadcast(Group& group, void* dest, const void* source, std::size_t size, i
     check_call(group, "dest ", Object{dest}, ", ", size, " bytes, root ", root);
     if (root < 0 || root >= group.members().size) fail_for_pe(root, group.members().size);
     if (size == 0) return;
-    locate(dest, size);
+    const bool is_extra = is_in_extra_heap(dest, size);
     const bool writes_here = writes_root || group.index() != root;
     if (size <= small_limit(group)) {
         Mosaic mosaic(size);
-        if (group.index() == root) std::memcpy(mosaic.bytes(), source, size);
+        if (group.index() == root) copy_anywhere(mosaic.bytes(), source, size);
         mosaic.assemble(group);
-        if (writes_here) std::memcpy(dest, mosaic.bytes(), size);
+        if (writes_here) copy_anywhere(dest, mosaic.bytes(), size);
         return;
     }
+    if (is_extra || is_foreign(source)) [[unlikely]]
+        return broadcast_extra(group, static_cast<std::byte*>(dest), source, size, root, writes_root);
     const Layout& layout = group.layout();
     const int root_pe = group.members().world_pe(root);
     const bool is_with_root = group.shares_island(routes.me, root_pe);
@@ -136,18 +140,17 @@ void alltoall(Group& group, void* dest, const void* source, const Strides& strid
     const bool is_dense = strides.to == 1 && strides.from == 1;
     const std::size_t row = times(size, group.size());
     if (is_dense && times(row, group.size()) <= small_limit(group)) {
-        locate(dest, row);
+        is_in_extra_heap(dest, row);
         Mosaic matrix(row * group.size());
-        for (std::size_t n = 0; n < group.size(); ++n)
-            std::memcpy(matrix.bytes() + n * row + mine * size, from + n * size, size);
-        std::memcpy(dest, matrix.assemble(group) + mine * row, row);
-        return;
+        routes.extra->copy(gpu_of_buffer(from), {matrix.bytes() + mine * size, from, size, group.size(),
+                                                 static_cast<std::ptrdiff_t>(row), static_cast<std::ptrdiff_t>(size)});
+        return copy_anywhere(dest, matrix.assemble(group) + mine * row, row);
     }
     // Strides slow down both ways, element by element or note by note, so neither cost counts them.
     const std::size_t far_members = group.size() - group.layout().lanes;
     if (prefers_steps(group.layout(), {far_members, times(far_members, size)},
                       [&] { return cost_of_doubling(group, row / 2); }) &&
-        (strides.to == 1 || group.has_inbox()))
+        (strides.to == 1 || group.has_inbox()) && !extra_heap_of(dest))
         return alltoall_by_doubling(group, static_cast<std::byte*>(dest), from, strides);
     std::byte* to = static_cast<std::byte*>(dest) + mine * size * static_cast<std::size_t>(strides.to);
     group.sync();

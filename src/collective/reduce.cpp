@@ -1,31 +1,13 @@
 // Reductions and scans. Each element of a result is computed in one fixed order, so all members get the same bits.
-#include <memory>
-
 #include "collective/algorithms.hpp"
 #include "collective/check.hpp"
 #include "collective/doubling.hpp"
+#include "collective/extra.hpp"
+#include "collective/gatherer.hpp"
 #include "collective/halving.hpp"
 
 namespace railshmem {
 namespace {
-
-// Fetches the same bytes from several PEs, as much at a time as keeps the buffer small.
-class Gatherer {
-public:
-    Gatherer(std::size_t pes, std::size_t size)
-        : block_(round_up(std::min(size, std::max<std::size_t>((8 << 20) / pes, 4096)), 64)),
-          buffer_(std::make_unique_for_overwrite<std::byte[]>(pes * block_)) {}
-
-    [[nodiscard]] std::size_t block() const { return block_; }
-    [[nodiscard]] std::byte* of(std::size_t index) const { return buffer_.get() + index * block_; }
-    void fetch(std::size_t index, const std::byte* from, std::size_t size, int pe) const {
-        get(bulk_context, of(index), from, size, pe, Blocking::no);
-    }
-
-private:
-    std::size_t block_;
-    std::unique_ptr<std::byte[]> buffer_;
-};
 
 // Combines this lane's slice of the island's sources into our dest, in blocks that stay in the cache. If
 // `is_final`, each block goes on to the other members while it is there.
@@ -89,7 +71,9 @@ void reduce(Group& group, void* dest, const void* source, std::size_t count, con
     check_call(group, "dest ", Object{dest}, ", ", count, " elements");
     const std::size_t size = times(count, reduction.element_size);
     if (size == 0) return;
-    locate(dest, size);
+    if (!is_symmetric(dest, size)) [[unlikely]]
+        return reduce_extra(group, static_cast<std::byte*>(dest), source, count, reduction);
+    source = on_host(source, dest, size);
     if (size <= small_limit(group) || group.size() == 1) {
         copy_bytes(dest, source, size);
         return group.size() == 1 ? void() : combine_in_notes(group, dest, count, reduction);
@@ -119,15 +103,17 @@ void scan(Group& group, void* dest, const void* source, std::size_t count, const
     const std::size_t width = reduction.element_size;
     const std::size_t total = times(count, width);
     if (total == 0) return;
-    locate(dest, total);
+    const bool is_extra = locate_anywhere(dest, total).is_extra();
     if (total <= Group::note_size) {
-        alignas(16) std::array<std::byte, Group::note_size> other;
-        void* values = inclusive ? dest : other.data();
-        std::memmove(values, source, total);
-        return group.combine_prefix(values, inclusive ? other.data() : dest, count, reduction);
+        alignas(16) std::array<std::byte, Group::note_size> values;
+        alignas(16) std::array<std::byte, Group::note_size> before;
+        copy_anywhere(values.data(), source, total);
+        group.combine_prefix(values.data(), before.data(), count, reduction);
+        return copy_anywhere(dest, inclusive ? values.data() : before.data(), total);
     }
+    source = is_extra ? symmetric_copy(source, dest, total) : on_host(source, dest, total);
     const Cost direct{2 * (group.size() - group.layout().lanes), 2 * total};
-    if (prefers_steps(group.layout(), direct, [&] { return cost_of_doubling(group, total); }))
+    if (!is_extra && prefers_steps(group.layout(), direct, [&] { return cost_of_doubling(group, total); }))
         return scan_by_doubling(group, static_cast<std::byte*>(dest), static_cast<const std::byte*>(source), count,
                                 reduction, inclusive);
     const auto pe = [&](std::size_t index) { return group.members().world_pe(static_cast<int>(index)); };

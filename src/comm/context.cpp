@@ -1,5 +1,7 @@
 #include "comm/context.hpp"
 
+#include "comm/extra_memory.hpp"
+#include "comm/extra_operations.hpp"
 #include "memory/executable.hpp"
 #include "network/network.hpp"
 #include "node/bulk_copy.hpp"
@@ -26,8 +28,7 @@ void keep_in_order(Context& context, int pe) {
 
 Location locate_word(const void* address, std::size_t size, int pe) {
     const Location location = locate_far(address, size, pe);
-    if ((location.offset() & (size - 1)) != 0) [[unlikely]]
-        fail("address ", address, " is not a multiple of ", size, ", as an atomic needs. Align the variable.");
+    check_alignment(address, location, size);
     return location;
 }
 
@@ -80,10 +81,52 @@ Blocks blocks_of(const Strides& strides, std::ptrdiff_t local, std::ptrdiff_t re
     return {strides.block * strides.element_size, strides.count, local * element, remote * element};
 }
 
+// For a call that touches a GPU or an extra heap. The remote blocks lie in `span`, counted from the first.
+[[gnu::noinline]] void move(Context& context, Direction direction, const void* local, const void* remote, Blocks blocks,
+                            Span span, Gpu* gpu, int pe, Blocking blocking) {
+    check_pe(pe);
+    if (blocks.size == 0) return;
+    Haul haul{direction, static_cast<std::byte*>(const_cast<void*>(local)), {}, blocks};
+    auto* first = static_cast<std::byte*>(const_cast<void*>(remote));
+    if (direction == inward && is_constant(first + span.start, span.size))
+        return routes.extra->copy(gpu, haul.rows(first));
+    haul.remote = locate_anywhere(first + span.start, span.size) + static_cast<std::size_t>(-span.start);
+    move_extra(context, haul, gpu, pe, blocking);
+}
+
+[[gnu::always_inline]] inline void put_from_host(Context& context, void* to, const void* from, std::size_t size, int pe,
+                                                 Blocking blocking) {
+    if (std::byte* there = reach(to, size, pe); there && size > 0) return copy_on_host(there, from, size);
+    if (is_in_far_heap(to, size, pe))
+        return routes.network->put(*context.channel, pe, in_heap(to), from, size, wait_of(blocking));
+    put_far(context, to, from, size, pe, blocking);
+}
+
+[[gnu::always_inline]] inline void get_to_host(Context& context, void* to, const void* from, std::size_t size, int pe,
+                                               Blocking blocking) {
+    if (const std::byte* there = reach(from, size, pe); there && size > 0) return copy_on_host(to, there, size);
+    if (is_in_far_heap(from, size, pe))
+        return routes.network->get(*context.channel, pe, to, in_heap(from), size, wait_of(blocking));
+    get_far(context, to, from, size, pe, blocking);
+}
+
+[[gnu::noinline]] void put_from_anywhere(Context& context, void* to, const void* from, std::size_t size, int pe,
+                                         Blocking blocking) {
+    if (Gpu* gpu = gpu_of_buffer(from)) return move(context, outward, from, to, {size}, {0, size}, gpu, pe, blocking);
+    put_from_host(context, to, from, size, pe, blocking);
+}
+
+[[gnu::noinline]] void get_to_anywhere(Context& context, void* to, const void* from, std::size_t size, int pe,
+                                       Blocking blocking) {
+    if (Gpu* gpu = gpu_of_buffer(to)) return move(context, inward, to, from, {size}, {0, size}, gpu, pe, blocking);
+    get_to_host(context, to, from, size, pe, blocking);
+}
+
 }  // namespace
 
 void put_far(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking) {
     if (size == 0) return check_pe(pe);
+    if (!is_symmetric(to, size)) return move(context, outward, from, to, {size}, {0, size}, nullptr, pe, blocking);
     const Location location = locate_far(to, size, pe);
     routes.network->put(*context.channel, pe, location, from, size, wait_of(blocking));
     keep_in_order(context, pe);
@@ -92,13 +135,15 @@ void put_far(Context& context, void* to, const void* from, std::size_t size, int
 void get_far(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking) {
     check_pe(pe);
     if (size == 0) return;
-    if (!is_symmetric(from, size) && is_constant(from, size)) return copy_bytes(to, from, size);
+    if (!is_symmetric(from, size))
+        return is_constant(from, size) ? copy_bytes(to, from, size)
+                                       : move(context, inward, to, from, {size}, {0, size}, nullptr, pe, blocking);
     const Location location = locate_far(from, size, pe);
     routes.network->get(*context.channel, pe, to, location, size, wait_of(blocking));
 }
 
 void put_word_far(Context& context, void* to, std::uint64_t bits, std::size_t size, int pe) {
-    if (size != sizeof bits) return put_far(context, to, &bits, size, pe, Blocking::yes);
+    if (size != sizeof bits || !is_symmetric(to, size)) return put_far(context, to, &bits, size, pe, Blocking::yes);
     const Location location = locate_far(to, size, pe);
     routes.network->put_word(*context.channel, pe, location, bits);
     keep_in_order(context, pe);
@@ -113,12 +158,16 @@ std::uint64_t get_word_far(Context& context, const void* from, std::size_t size,
 // For a neighbour these wait, as keep_in_order does.
 [[gnu::flatten]] void update_far(Context& context, void* target, AtomicOp op, std::uint8_t size, std::uint64_t operand,
                                  int pe) {
+    if (!is_symmetric(target, size)) [[unlikely]]
+        return apply_extra(context, target, {op, size, operand}, nullptr, pe, Blocking::no);
     const Location location = locate_word(target, size, pe);
     if (!is_mapped(pe)) return routes.network->update(*context.channel, pe, location, op, size, operand);
     routes.network->atomic(*context.channel, pe, location, {op, size, operand}, nullptr, Wait::yes);
 }
 
 void signal_far(Context& context, std::uint64_t* target, AtomicOp op, std::uint64_t operand, int pe) {
+    if (!is_symmetric(target, sizeof *target)) [[unlikely]]
+        return apply_extra(context, target, {op, sizeof *target, operand}, nullptr, pe, Blocking::no, true);
     const Location location = locate_word(target, sizeof *target, pe);
     routes.network->atomic(*context.channel, pe, location, {op, sizeof *target, operand}, nullptr, Wait{is_mapped(pe)},
                            true);
@@ -126,23 +175,23 @@ void signal_far(Context& context, std::uint64_t* target, AtomicOp op, std::uint6
 
 [[gnu::flatten]] void fetch_far(Context& context, void* target, const Atomic& atomic, void* result, int pe,
                                 Blocking blocking) {
+    if (!is_symmetric(target, atomic.size)) [[unlikely]]
+        return apply_extra(context, target, atomic, result, pe, blocking);
     const Location location = locate_word(target, atomic.size, pe);
     routes.network->atomic(*context.channel, pe, location, atomic, result,
                            is_mapped(pe) ? Wait::yes : wait_of(blocking));
 }
 
 void put(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking) {
-    if (std::byte* there = reach(to, size, pe); there && size > 0) return copy_on_host(there, from, size);
-    if (is_in_far_heap(to, size, pe))
-        return routes.network->put(*context.channel, pe, in_heap(to), from, size, wait_of(blocking));
-    put_far(context, to, from, size, pe, blocking);
+    if (may_have_devices()) [[unlikely]]
+        return put_from_anywhere(context, to, from, size, pe, blocking);
+    put_from_host(context, to, from, size, pe, blocking);
 }
 
 void get(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking) {
-    if (const std::byte* there = reach(from, size, pe); there && size > 0) return copy_on_host(to, there, size);
-    if (is_in_far_heap(from, size, pe))
-        return routes.network->get(*context.channel, pe, to, in_heap(from), size, wait_of(blocking));
-    get_far(context, to, from, size, pe, blocking);
+    if (may_have_devices()) [[unlikely]]
+        return get_to_anywhere(context, to, from, size, pe, blocking);
+    get_to_host(context, to, from, size, pe, blocking);
 }
 
 void put_strided(Context& context, void* to, const void* from, const Strides& strides, int pe) {
@@ -150,6 +199,9 @@ void put_strided(Context& context, void* to, const void* from, const Strides& st
     const auto [start, size] = span_of(strides, strides.to);
     const auto* lowest = static_cast<std::byte*>(to) + start;
     const auto* source = static_cast<const std::byte*>(from);
+    if (Gpu* gpu = gpu_of_buffer(from); gpu || !is_symmetric(lowest, size)) [[unlikely]]
+        return move(context, outward, from, to, blocks_of(strides, strides.from, strides.to), {start, size}, gpu, pe,
+                    Blocking::yes);
     if (std::byte* there = reach(lowest, size, pe)) return copy_strided(there - start, source, strides);
     const Location first = locate_far(lowest, size, pe) + static_cast<std::size_t>(-start);
     routes.network->put_blocks(*context.channel, pe, first, source, blocks_of(strides, strides.from, strides.to));
@@ -162,6 +214,9 @@ void get_strided(Context& context, void* to, const void* from, const Strides& st
     const auto [start, size] = span_of(strides, strides.from);
     const auto* lowest = static_cast<const std::byte*>(from) + start;
     auto* destination = static_cast<std::byte*>(to);
+    if (Gpu* gpu = gpu_of_buffer(to); gpu || extra_heap_of(lowest)) [[unlikely]]
+        return move(context, inward, to, from, blocks_of(strides, strides.to, strides.from), {start, size}, gpu, pe,
+                    Blocking::yes);
     if (const std::byte* there = is_constant(lowest, size) ? lowest : reach(lowest, size, pe))
         return copy_strided(destination, there - start, strides);
     const Location first = locate_far(lowest, size, pe) + static_cast<std::size_t>(-start);
@@ -174,6 +229,11 @@ void put_signal(Context& context, void* to, const void* from, std::size_t size, 
     if (size == 0 || is_mapped(pe)) {
         put(context, to, from, size, pe, blocking);
         order_stores<std::memory_order_release>();
+        return send_signal(context, signal, update.op, update.operand, pe);
+    }
+    if (!is_symmetric(to, size) || !is_symmetric(signal, sizeof *signal) || gpu_of_buffer(from)) [[unlikely]] {
+        put(context, to, from, size, pe, blocking);
+        fence(context);
         return send_signal(context, signal, update.op, update.operand, pe);
     }
     const Location data = locate_far(to, size, pe);

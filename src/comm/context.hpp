@@ -133,6 +133,7 @@ template <class Word>
 template <class Word>
 [[gnu::noinline]] void fetch_later(Context& context, Word* target, AtomicOp op, Word operand, Word expected, int pe,
                                    void* result) {
+    check_on_host(result);
     if (std::byte* there = reach(target, sizeof(Word), pe, routes.pes_for_atomics))
         apply_atomic(there, {op, sizeof(Word), operand, expected}, result);
     else

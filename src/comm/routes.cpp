@@ -1,6 +1,7 @@
 #include "comm/routes.hpp"
 
 #include "base/error.hpp"
+#include "comm/extra_memory.hpp"
 #include "memory/executable.hpp"
 
 namespace railshmem {
@@ -19,12 +20,36 @@ void fail_for_pe(int pe, int pes) {
 
 void fail_for_address(const void* address, std::size_t size) {
     check_initialized();
+    if (const ExtraHeap* heap = extra_heap_of(address))
+        fail("the ", size, " bytes at address ", address, " are not symmetric: they run past the end of the ",
+             heap->segment == device_segment ? "device heap" : "supplied heap", ". Check the count.");
+    if (gpu_holding(address))
+        fail("address ", address, " is GPU memory that is not symmetric. Use memory from shmem_malloc_with_hints with ",
+             "SHMEMX_MALLOC_DEVICE, or from the heap given to shmemx_heap_create.");
     if (is_symmetric(address, 1))
         fail("the ", size, " bytes at address ", address, " are not symmetric: they run past the end of ",
              routes.segments[heap_segment].holds(address, 1) ? "the heap" : "the static variables",
              ". Check the count.");
     fail("address ", address, " is not symmetric. Use memory from shmem_malloc, or a global or static variable of the ",
          "executable that is not const.");
+}
+
+void refuse_device_memory(const void* address) {
+    if (gpu_holding(address))
+        fail("address ", address, " is GPU memory, where atomics, signals, waits and locks do not work. Keep that ",
+             "word in memory from shmem_malloc.");
+}
+
+Location locate_extra(const void* address, std::size_t size) {
+    refuse_device_memory(address);
+    return locate_anywhere(address, size);
+}
+
+Location locate_anywhere(const void* address, std::size_t size) {
+    if (is_symmetric(address, size)) return locate(address, size);
+    const ExtraHeap* heap = extra_heap_of(address);
+    if (!heap || !heap->memory.holds(address, size)) fail_for_address(address, size);
+    return Location::at(heap->segment, heap->memory.offset_of(address));
 }
 
 }  // namespace railshmem

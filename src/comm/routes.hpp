@@ -1,10 +1,13 @@
 // How to reach each PE: by loads and stores, or over the network.
 #pragma once
 
+#include "base/error.hpp"
+#include "device/devices.hpp"
 #include "memory/segments.hpp"
 
 namespace railshmem {
 
+class ExtraMemory;
 class Network;
 
 // All zeros outside init and finalize, so that the range check of a fast path also catches a call before init.
@@ -16,6 +19,7 @@ struct Routes {
     Network* network = nullptr;
     int me = 0;
     bool are_variables_far = false;  // even the neighbours' are reached over the network
+    ExtraMemory* extra = nullptr;
 };
 
 // The fast paths find this without a pointer to follow.
@@ -59,6 +63,17 @@ bool is_constant(const void* address, std::size_t size);
 [[noreturn]] void fail_for_address(const void* address, std::size_t size);
 [[noreturn]] void fail_for_no_init();
 
+void refuse_device_memory(const void* address);
+inline void check_on_host(const void* address) {
+    if (may_have_devices()) [[unlikely]]
+        refuse_device_memory(address);
+}
+
+// For symmetric bytes of any kind.
+Location locate_anywhere(const void* address, std::size_t size);
+// For bytes that are in none of the first segments. It ends the job unless they are in an extra heap of the host's.
+[[gnu::cold]] Location locate_extra(const void* address, std::size_t size);
+
 inline void check_initialized() {
     if (routes.pes == 0) [[unlikely]]
         fail_for_no_init();
@@ -69,12 +84,18 @@ inline void check_pe(int pe) {
         fail_for_pe(pe, static_cast<int>(routes.pes));
 }
 
+// For symmetric bytes that the CPU is to touch.
 inline Location locate(const void* address, std::size_t size) {
 #pragma GCC unroll 2
     for (const Segment segment : {heap_segment, data_segment})
         if (routes.segments[segment].holds(address, size))
             return Location::at(segment, routes.segments[segment].offset_of(address));
-    fail_for_address(address, size);
+    return locate_extra(address, size);
+}
+
+inline void check_alignment(const void* address, Location location, std::size_t size) {
+    if ((location.offset() & (size - 1)) != 0) [[unlikely]]
+        fail("address ", address, " is not a multiple of ", size, ", as an atomic needs. Align the variable.");
 }
 
 // A count that overflows becomes a size that no segment holds.

@@ -28,7 +28,7 @@ Info offered_with(std::uint64_t more_capabilities) {
     hints->mode = handled_modes;
     hints->ep_attr->type = FI_EP_RDM;
     hints->tx_attr->op_flags = FI_DELIVERY_COMPLETE;
-    hints->domain_attr->mr_mode = handled_memory_modes;
+    hints->domain_attr->mr_mode = handled_memory_modes | (more_capabilities & FI_HMEM ? FI_MR_HMEM : 0);
     hints->domain_attr->threading = FI_THREAD_DOMAIN;
     hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
     hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
@@ -74,6 +74,23 @@ Selection select_nics(const Settings& settings, bool several_hosts, bool with_st
     Selection selection = used_in(survey(listing, settings, several_hosts), with_standby);
     if (selection.nics.empty()) throw Error("", survey_everything(std::move(listing), settings, several_hosts).failure);
     return selection;
+}
+
+void ask_for_device_memory(Selection& selection) {
+    Listing listing;
+    listing.offered.push_back(offered_with(FI_HMEM | (selection.nics.front().info->caps & FI_ATOMIC)));
+    std::vector<Nic> able = nics_in(listing);
+    std::vector<Info> entries;
+    for (const Nic& nic : selection.nics) {
+        const auto same = std::find_if(able.begin(), able.end(), [&](const Nic& other) {
+            return other.provider == nic.provider && other.name == nic.name &&
+                   other.address.bytes == nic.address.bytes && other.defect.empty() &&
+                   abilities_of(other).device_memory;
+        });
+        if (same == able.end()) return;
+        entries.push_back(std::move(same->info));
+    }
+    for (std::size_t i = 0; i < entries.size(); ++i) selection.nics[i].info = std::move(entries[i]);
 }
 
 Survey survey_host(const Settings& settings, bool several_hosts) {

@@ -7,6 +7,18 @@
 #include "fabric/sockets.hpp"
 
 namespace railshmem {
+namespace {
+
+fi_hmem_iface interface_named(std::string_view name) {
+    for (int number = FI_HMEM_SYNAPSEAI; number > FI_HMEM_SYSTEM; --number) {
+        const auto interface = static_cast<fi_hmem_iface>(number);
+        std::array<char, 64> text{};
+        if (name == fi_tostr_r(text.data(), text.size(), &interface, FI_TYPE_HMEM_IFACE)) return interface;
+    }
+    return FI_HMEM_SYSTEM;
+}
+
+}  // namespace
 
 void Endpoint::check(long status, const char* call) const {
     if (status < 0)
@@ -96,8 +108,7 @@ std::unique_ptr<Endpoint> Endpoint::successor() const {
     next->completed_before_ = completed_before_;
     for (const auto& [name, address] : inserted_)
         check(next->insert(name) == address ? 0 : -FI_EADDRNOTAVAIL, "fi_av_insert");
-    for (const Region& region : regions_)
-        next->regions_.push_back(next->register_memory(region.memory, region.is_exposed, next->regions_.size()));
+    for (const Region& region : regions_) next->add_region({region.memory, region.residence, region.is_exposed});
     return next;
 }
 
@@ -116,20 +127,32 @@ FabricAddress Endpoint::insert(const std::string& name) {
     return address;
 }
 
-Endpoint::Region Endpoint::register_memory(std::span<std::byte> memory, bool is_exposed, std::size_t index) {
+const Endpoint::Region& Endpoint::add_region(Region region) {
     const std::uint64_t access =
-        FI_READ | FI_WRITE | (is_exposed ? FI_REMOTE_READ | FI_REMOTE_WRITE : FI_SEND | FI_RECV);
+        FI_READ | FI_WRITE | (region.is_exposed ? FI_REMOTE_READ | FI_REMOTE_WRITE : FI_SEND | FI_RECV);
     // A key that a stranger cannot guess, with an index that makes it unique. The top bit is reserved by some.
     const std::size_t key_bits = 8 * std::clamp<std::size_t>(info_->domain_attr->mr_key_size, 1, 8) - 1;
-    const std::uint64_t key = (provider_->small_keys ? 0 : secret_number() >> (64 - key_bits) & ~31ULL) | index;
-    auto handle = open<fid_mr>("fi_mr_reg", [&](auto out) {
-        return fi_mr_reg(domain_.get(), memory.data(), memory.size(), access, 0, key, 0, out, nullptr);
+    const std::uint64_t key =
+        (provider_->small_keys ? 0 : secret_number() >> (64 - key_bits) & ~63ULL) | regions_.size();
+    const iovec bytes{region.memory.data(), region.memory.size()};
+    auto& handle = region.handle = open<fid_mr>("fi_mr_reg", [&](auto out) {
+        if (!region.residence.is_device())
+            return fi_mr_reg(domain_.get(), bytes.iov_base, bytes.iov_len, access, 0, key, 0, out, nullptr);
+        if (!abilities_of(*nic_).device_memory) return -FI_ENOSYS;
+        fi_mr_attr attributes{};
+        attributes.mr_iov = &bytes;
+        attributes.iov_count = 1;
+        attributes.access = access;
+        attributes.requested_key = key;
+        attributes.iface = interface_named(region.residence.interface);
+        attributes.device.cuda = region.residence.device;  // each vendor's member is such an int
+        return fi_mr_regattr(domain_.get(), &attributes, 0, out);
     });
     if (info_->domain_attr->mr_mode & FI_MR_ENDPOINT) {
         check(fi_mr_bind(handle.get(), &endpoint_->fid, 0), "fi_mr_bind");
         check(fi_mr_enable(handle.get()), "fi_mr_enable");
     }
-    return {memory, std::move(handle), is_exposed};
+    return regions_.emplace_back(std::move(region));
 }
 
 RemoteKey Endpoint::key_of(const Region& region) const {
@@ -137,16 +160,16 @@ RemoteKey Endpoint::key_of(const Region& region) const {
     return {fi_mr_key(region.handle.get()), by_address ? reinterpret_cast<std::uintptr_t>(region.memory.data()) : 0};
 }
 
-RemoteKey Endpoint::expose(std::span<std::byte> memory) {
-    return key_of(regions_.emplace_back(register_memory(memory, true, regions_.size())));
+RemoteKey Endpoint::expose(std::span<std::byte> memory, Residence residence) {
+    return key_of(add_region({memory, residence, true}));
 }
 
-void Endpoint::register_local(std::span<std::byte> memory) {
-    regions_.push_back(register_memory(memory, false, regions_.size()));
+void Endpoint::register_local(std::span<std::byte> memory, Residence residence) {
+    add_region({memory, residence, false});
 }
 
 void* Endpoint::descriptor_of(const void* data, std::size_t size) const {
-    for (const auto& [memory, handle, is_exposed] : regions_) {
+    for (const auto& [memory, residence, is_exposed, handle] : regions_) {
         const auto offset = reinterpret_cast<std::uintptr_t>(data) - reinterpret_cast<std::uintptr_t>(memory.data());
         if (offset < memory.size() && size <= memory.size() - offset)
             return handle ? fi_mr_desc(handle.get()) : nullptr;

@@ -35,8 +35,8 @@ public:
     // Of what is exposed.
     [[nodiscard]] std::vector<RemoteKey> keys() const;
 
-    RemoteKey expose(std::span<std::byte> memory);
-    void register_local(std::span<std::byte> memory);
+    RemoteKey expose(std::span<std::byte> memory, Residence residence);
+    void register_local(std::span<std::byte> memory, Residence residence);
     // The descriptor of the registration that holds the bytes, or null.
     [[nodiscard]] void* descriptor_of(const void* data, std::size_t size) const;
 
@@ -52,15 +52,16 @@ private:
 
     struct Region {
         std::span<std::byte> memory;
-        Handle<fid_mr> handle;
+        Residence residence;
         bool is_exposed;
+        Handle<fid_mr> handle{};
     };
 
     void check(long status, const char* call) const;
     template <class T, class Open>
     Handle<T> open(const char* call, Open function) const;
     Handle<fid_cq> open_queue(std::size_t depth, bool with_descriptor);
-    Region register_memory(std::span<std::byte> memory, bool is_exposed, std::size_t index);
+    const Region& add_region(Region region);
     [[nodiscard]] RemoteKey key_of(const Region& region) const;
 
     const Nic* nic_;

@@ -154,6 +154,7 @@ Abilities abilities_of(const Nic& nic) {
             .atomics = (info.caps & FI_ATOMIC) != 0 && !provider_row(nic.provider).lacks_atomics,
             .messages = (info.caps & FI_MSG) != 0,
             .pins_memory = (info.domain_attr->mr_mode & FI_MR_ALLOCATED) != 0,
+            .device_memory = (info.caps & FI_HMEM) != 0,
             .max_message_size = info.ep_attr->max_msg_size,
             .inject_size = info.tx_attr->inject_size};
 }

@@ -53,6 +53,7 @@ struct Abilities {
     bool atomics;
     bool messages;
     bool pins_memory;  // so that all that is registered must be backed by memory
+    bool device_memory;
     std::size_t max_message_size;
     std::size_t inject_size;
 };

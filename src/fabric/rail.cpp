@@ -85,7 +85,11 @@ std::string Rail::endpoint_name() const { return endpoint_->name(); }
 
 FabricAddress Rail::insert(const std::string& endpoint_name) { return endpoint_->insert(endpoint_name); }
 
-RemoteKey Rail::expose(std::span<std::byte> memory) { return endpoint_->expose(memory); }
+RemoteKey Rail::expose(std::span<std::byte> memory, Residence residence) {
+    const RemoteKey key = endpoint_->expose(memory, residence);
+    has_descriptors_ |= residence.is_device();
+    return key;
+}
 
 // Nobody polls it now, so its descriptor might stay readable. One that never is takes its place.
 void Rail::shut() {
@@ -99,12 +103,13 @@ std::vector<RemoteKey> Rail::reopen() {
     return endpoint_->keys();
 }
 
-void Rail::register_local(std::span<std::byte> memory) {
-    if (limits_.needs_local_registration) endpoint_->register_local(memory);
+void Rail::register_local(std::span<std::byte> memory, Residence residence) {
+    if (limits_.needs_local_registration || residence.is_device()) endpoint_->register_local(memory, residence);
+    has_descriptors_ |= residence.is_device();
 }
 
 void* Rail::descriptor_of(const void* data, std::size_t size) const {
-    return limits_.needs_local_registration ? endpoint_->descriptor_of(data, size) : nullptr;
+    return has_descriptors_ ? endpoint_->descriptor_of(data, size) : nullptr;
 }
 
 bool Rail::has_all_atomics() const {

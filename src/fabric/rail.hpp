@@ -11,6 +11,7 @@
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
 #include "base/memory_access.hpp"
+#include "base/residence.hpp"
 #include "fabric/nic.hpp"
 #include "fabric/providers.hpp"
 
@@ -101,8 +102,8 @@ public:
     [[nodiscard]] std::string endpoint_name() const;
     [[nodiscard]] bool has_all_atomics() const;
 
-    RemoteKey expose(std::span<std::byte> memory);
-    void register_local(std::span<std::byte> memory);
+    RemoteKey expose(std::span<std::byte> memory, Residence residence = {});
+    void register_local(std::span<std::byte> memory, Residence residence = {});
 
     // The descriptor of the registration that holds the bytes, or null.
     [[nodiscard]] void* descriptor_of(const void* data, std::size_t size) const;
@@ -153,6 +154,7 @@ public:
 private:
     std::unique_ptr<Endpoint> endpoint_;
     Limits limits_;
+    bool has_descriptors_ = limits_.needs_local_registration;  // or has memory of a device
     Descriptor wakeup_;  // a copy of the endpoint's, under a number that outlives it
 };
 

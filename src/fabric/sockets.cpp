@@ -1,7 +1,6 @@
 #include "fabric/sockets.hpp"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include <filesystem>
 
@@ -10,11 +9,6 @@
 
 namespace railshmem {
 namespace {
-
-ino_t identity_of(int descriptor) {
-    struct stat status{};
-    return fstat(descriptor, &status) == 0 ? status.st_ino : 0;
-}
 
 bool has_name(int socket, std::string_view name) {
     sockaddr_storage own{};
@@ -44,8 +38,7 @@ void end_sockets_closed_by(const std::function<void()>& close, const IpAddress& 
     for (const int socket : sockets_on(address)) copies.emplace_back(socket, fcntl(socket, F_DUPFD_CLOEXEC, 0));
     close();
     for (const auto& [socket, copy] : copies)
-        if (identity_of(socket) != identity_of(copy.get()) || has_name(copy.get(), name))
-            shutdown(copy.get(), SHUT_RDWR);
+        if (inode_of(socket) != inode_of(copy.get()) || has_name(copy.get(), name)) shutdown(copy.get(), SHUT_RDWR);
 }
 
 }  // namespace railshmem

@@ -1,7 +1,6 @@
 #include "memory/mapping.hpp"
 
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <cstring>
@@ -18,12 +17,6 @@ Descriptor create_memory_file(const char* purpose, std::size_t size) {
         throw Error("cannot create ", size_text(size), " of shared memory for the ", purpose, ": ",
                     system_error_text());
     return file;
-}
-
-std::uint64_t inode_of(int file) {
-    struct stat status{};
-    fstat(file, &status);
-    return status.st_ino;
 }
 
 Mapping::Mapping(const Descriptor& file, std::size_t size, std::size_t alignment) {

@@ -15,9 +15,6 @@ constexpr std::size_t round_up(std::size_t size, std::size_t unit) { return (siz
 // A file in memory that has no name, so nothing is left behind however the job ends. It is committed on touch.
 Descriptor create_memory_file(const char* purpose, std::size_t size);
 
-// 0 if the descriptor is not open.
-std::uint64_t inode_of(int file);
-
 class Mapping {
 public:
     Mapping() = default;

@@ -1,4 +1,4 @@
-// Symmetric memory is three segments. PEs name a place by segment and offset, so their addresses need not agree.
+// Symmetric memory is a few segments. PEs name a place by segment and offset, so their addresses need not agree.
 #pragma once
 
 #include <array>
@@ -11,8 +11,12 @@ enum Segment : std::uint8_t {
     heap_segment,
     data_segment,     // the executable's static variables
     scratch_segment,  // the library's own; never registered with a NIC
+    // The extra heaps, which a program may add after start-up. Neighbours cannot load from them.
+    device_segment,    // the library's, on a GPU
+    supplied_segment,  // the program's, on a GPU or on the host
 };
-constexpr std::size_t segment_count = 3;
+constexpr std::size_t segment_count = 3;  // that every PE starts with
+constexpr std::size_t extra_count = 2;
 
 struct Extent {
     std::byte* base = nullptr;
@@ -32,14 +36,16 @@ using Segments = std::array<Extent, segment_count>;
 
 // A segment and an offset in one word.
 struct Location {
-    static constexpr unsigned offset_bits = 43;
-    static constexpr unsigned width = offset_bits + 2;
+    static constexpr unsigned offset_bits = 42;
+    static constexpr unsigned width = offset_bits + 3;
 
     std::uint64_t bits = 0;
 
     static Location at(std::size_t segment, std::size_t offset) { return {segment << offset_bits | offset}; }
     [[nodiscard]] std::size_t segment() const { return bits >> offset_bits; }
     [[nodiscard]] std::size_t offset() const { return bits & ((1ULL << offset_bits) - 1); }
+    [[nodiscard]] bool is_extra() const { return segment() >= segment_count; }
+    [[nodiscard]] std::size_t extra() const { return segment() - segment_count; }  // which of them
     Location operator+(std::size_t bytes) const { return {bits + bytes}; }
 };
 

@@ -20,6 +20,8 @@ void Crew::add_worker() {
     if (number > 0)
         for (const Extent region : job_.card.regions.of(setup_.segments))
             worker->ports().register_local({region.base, region.size});
+    for (const auto& [memory, residence] : registered_)
+        worker->ports().register_local({memory.base, memory.size}, residence);
     workers_[number] = std::move(worker);
     size_.store(number + 1, std::memory_order_release);
 }
@@ -31,6 +33,20 @@ void Crew::retire(RailSet rails) {
         const Worker::Lock lock(workers_[number]->mutex());
         workers_[number]->ports().retire(rails);
     }
+}
+
+void Crew::register_memory(Extent memory, Residence residence, std::optional<std::size_t> region) {
+    const std::lock_guard guard(mutex_);
+    const std::span bytes(memory.base, memory.size);
+    for (std::size_t number = 0; number < size(); ++number) {
+        const Worker::Lock lock(workers_[number]->mutex());
+        Ports& ports = workers_[number]->ports();
+        if (number > 0 || !region)
+            ports.register_local(bytes, residence);
+        else
+            for (std::size_t rail = 0; rail < ports.size(); ++rail) ports[rail].expose(*region, bytes, residence);
+    }
+    registered_.emplace_back(memory, residence);
 }
 
 // Contexts share the spare workers once there can be no more.

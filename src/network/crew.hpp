@@ -24,6 +24,10 @@ public:
     // No worker polls these rails from now on.
     void retire(RailSet rails);
 
+    // Registers memory with all workers, and with those to come. With a region's index, other PEs may address it.
+    // Throws Error.
+    void register_memory(Extent memory, Residence residence, std::optional<std::size_t> region = {});
+
     Channel& open_channel(Purpose purpose);
     // It has no unfinished work.
     void close_channel(const Channel& channel);
@@ -69,6 +73,7 @@ private:
     std::mutex mutex_;  // for the rest
     std::size_t limit_;
     RailSet retired_ = 0;
+    std::vector<std::pair<Extent, Residence>> registered_;  // since start-up
     std::list<Channel> channels_;
     std::array<unsigned, max_workers> channel_counts_{};
 };

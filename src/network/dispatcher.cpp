@@ -43,7 +43,7 @@ Ordering::Verdict Dispatcher::judge(Stream& stream, const Operation& operation, 
     // And a provider that copies one write after another puts no barrier between them.
     const bool is_at_risk = is_native && links_keep_order_ &&
                             ((job_.failover > 0 && operation.unsent <= sizeof(std::uint64_t)) || !stores_keep_order);
-    if (verdict == Verdict::follow && !wants_all_rails && !is_at_risk) return verdict;
+    if (verdict == Verdict::follow && !wants_all_rails && !is_at_risk && !operation.has_detour) return verdict;
     if (wants_all_rails || !ordering.awaits_acknowledgement(operation.form)) flusher_.flush(peer);
     return Verdict::wait;
 }
@@ -53,14 +53,17 @@ std::optional<Start> Dispatcher::send_piece(Stream& stream, Operation& operation
     using Verdict = Ordering::Verdict;
     if (!peers_.is_at_hand(stream.hop)) return Start::refused;
     const bool is_batch = operation.form == Form::batch;
-    const Peer& peer = peers_.target(stream.hop);
+    Peer& peer = peers_.target(stream.hop);
     const Load load = is_batch ? operation.load() : engine_.next_load(operation);
     const Verdict verdict = judge(stream, operation, peer, load);
     if (verdict == Verdict::wait) return {};
 
     const Seconds time = now();
-    const bool is_chosen = verdict == Verdict::anywhere && (!peer.home || operation.form != Form::atomic);
+    Link* const detour = operation.has_detour ? detours_.choose(peer, operation, load, time) : nullptr;
+    if (operation.has_detour && !detour) return Start::refused;
+    const bool is_chosen = verdict == Verdict::anywhere && !detour && (!peer.home || operation.form != Form::atomic);
     Link* const in_order = is_chosen                    ? &balancer_.choose(peer, load, time)
+                           : detour                     ? detour
                            : verdict == Verdict::follow ? stream.ordering.link()
                                                         : peer.home;
     // If the gateway has changed, what we follow was sent again on the first path to the new one.
@@ -78,6 +81,9 @@ std::optional<Start> Dispatcher::send_piece(Stream& stream, Operation& operation
     if (start != Start::started) return start;
     if (is_chosen) balancer_.chosen(link, load, time);
     stream.ordering.sent(operation.form, in_order, operation.number);
+    if (detour) balancer_.took_turn(link, load);
+    // Nothing that a link carries later is sure to land after a write to a GPU.
+    if (operation.writes_device) stream.ordering.scatter();
     if (!is_batch) return start;
     if (!stream.channel->carries_notes) stream.channel->aggregator.note_sent(last_sent_ = now());
     ++batches_sent_;

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "network/batch/messenger.hpp"
-#include "network/link/balancer.hpp"
+#include "network/detours.hpp"
 #include "network/link/setup.hpp"
 #include "network/stream/volleys.hpp"
 
@@ -11,7 +11,7 @@ namespace railshmem {
 
 class Dispatcher {
 public:
-    Dispatcher(const Job& job, const Setup& setup, Peers& peers, Balancer& balancer, Streams& streams,
+    Dispatcher(const Job& job, const Setup& setup, Ports& ports, Peers& peers, Balancer& balancer, Streams& streams,
                Messenger& messenger, NativeEngine& engine, Flusher& flusher, Volleys& volleys)
         : job_(job),
           peers_(peers),
@@ -21,6 +21,7 @@ public:
           flusher_(flusher),
           volleys_(volleys),
           balancer_(balancer),
+          detours_(ports, peers, balancer, messenger),
           links_keep_order_(setup.provider.ordered) {}
 
     void run() {
@@ -47,6 +48,7 @@ private:
     Flusher& flusher_;
     Volleys& volleys_;
     Balancer& balancer_;
+    Detours detours_;
     bool links_keep_order_;
     std::uint64_t batches_sent_ = 0;
     std::uint64_t calls_sent_ = 0;  // in those

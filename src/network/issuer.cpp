@@ -122,8 +122,9 @@ Operation& Issuer::start_atomic(Channel& channel, int pe, Location target, const
 Operation* Issuer::extend(Channel& channel, int pe, Form form, const void* local, Location remote, std::size_t size) {
     const Stream* stream = channel.stream(Hop::to(pe));
     Operation* last = stream ? stream->queue.last() : nullptr;
-    if (!last || last != channel.unfinished.last() || last->form != form || last->local + last->unsent != local ||
-        (last->remote + last->unsent).bits != remote.bits || stream->epoch != epoch_of(channel))
+    if (!last || last != channel.unfinished.last() || last->has_detour || last->form != form ||
+        last->local + last->unsent != local || (last->remote + last->unsent).bits != remote.bits ||
+        stream->epoch != epoch_of(channel))
         return nullptr;
     last->unsent += size;
     ++last->calls[last->direction()];
@@ -202,8 +203,10 @@ Issuer::Result Issuer::get(Channel& channel, int pe, void* destination, Location
 
 Issuer::Result Issuer::atomic(Channel& channel, int pe, Location target, const Atomic& atomic, void* result,
                               bool is_signal) {
-    if (!job_.card.native_atomics) {
-        const Spot spot = make_spot(channel, pe, target, BatchWriter::atomic_cost(result), !result, is_signal);
+    // An extra heap is mapped by no gateway, and its owner uses the CPU's atomics on it.
+    if (!job_.card.native_atomics || target.is_extra()) {
+        const Spot spot =
+            make_spot(channel, pe, target, BatchWriter::atomic_cost(result), !result && !target.is_extra(), is_signal);
         return spot.batch ? Result(spot.atomic(target, atomic, result)) : std::nullopt;
     }
     Ticket ticket;
@@ -246,6 +249,42 @@ Issuer::Result Issuer::put_signal(Channel& channel, int pe, Location to, const v
             ? start_atomic(channel, pe, signal, update, nullptr)
             : *Spot{&start_batch(channel, hop, epoch_of(channel))}.atomic(signal, update, nullptr).operation;
     streams_.follow(data, flag);
+    return ticket;
+}
+
+Issuer::Result Issuer::carry(Channel& channel, int pe, const Parcel& parcel) {
+    const bool is_put = parcel.direction == outward;
+    const std::size_t size = parcel.size;
+    const bool suits_batch =
+        !parcel.is_local_on_device && !parcel.is_remote_on_device &&
+        (is_put ? is_recorded(channel, size, Wait::no) : size <= largest_record_ && batches(channel));
+    Ticket ticket;
+    Operation* operation = nullptr;
+    if (parcel.needs_target || suits_batch) {
+        const auto cost = is_put ? BatchWriter::put_cost(size) : BatchWriter::get_cost(size);
+        const Spot spot = make_spot(channel, pe, parcel.remote, cost, false, false);
+        if (!spot.batch) return {};
+        is_put ? spot.put(parcel.remote, parcel.local, size)
+               : void(ticket = spot.get(parcel.local, parcel.remote, size));
+        operation = spot.batch;
+    } else {
+        const bool may_copy = is_put && !parcel.is_local_on_device;
+        if (!has_room(channel, Hop::to(pe), {1, may_copy && is_staged(size, Wait::yes)})) return {};
+        if (may_copy)
+            ticket = start_put(channel, pe, parcel.remote, parcel.local, size, Wait::yes);
+        else
+            start_transfer(channel, pe, is_put ? Form::write : Form::read, parcel.local, parcel.remote, size);
+        operation = channel.unfinished.last();
+        if (!may_copy) ticket = {operation, operation->ticket};
+        operation->writes_device = is_put && parcel.is_remote_on_device;
+        leave_unattended(*operation, Wait::no);
+    }
+    operation->calls[parcel.direction] -= parcel.continues;
+    // A batch needs no keys, so on the host's memory it goes the usual way.
+    if (operation->form != Form::batch || parcel.is_remote_on_device || parcel.near != any_rail) {
+        operation->has_detour = true;
+        operation->detour = {parcel.near, parcel.remote};
+    }
     return ticket;
 }
 

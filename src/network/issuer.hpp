@@ -20,6 +20,19 @@ struct Ticket {
     [[nodiscard]] bool is_done() const { return !operation || operation->ticket != number || operation->has_let_go(); }
 };
 
+// Bytes that move to or from a GPU or an extra heap.
+struct Parcel {
+    Direction direction;
+    std::byte* local;
+    Location remote;
+    std::size_t size;
+    RailSet near = any_rail;          // ours, to the GPU that the bytes are from or for
+    bool is_local_on_device = false;  // so that only a NIC may touch it
+    bool is_remote_on_device = false;
+    bool needs_target = false;  // no NIC reaches the remote bytes
+    bool continues = false;     // a block of which an earlier parcel had the start, and so counts as no call
+};
+
 class Issuer {
 public:
     // Nothing if there was no room. The call is then to be made again, after some deliveries.
@@ -78,6 +91,10 @@ public:
     Result atomic(Channel& channel, int pe, Location target, const Atomic& atomic, void* result, bool is_signal);
     Result put_signal(Channel& channel, int pe, Location to, const void* source, std::size_t size, Location signal,
                       const Atomic& update, Wait wait);
+
+    // One that needs its target is at most largest_parcel.
+    Result carry(Channel& channel, int pe, const Parcel& parcel);
+    [[nodiscard]] std::size_t largest_parcel() const { return (payload_limit_ - 32) / 256 * 256; }
 
     // Whether a batch has filled up since the last call.
     bool take_filled() { return std::exchange(has_filled_, false); }

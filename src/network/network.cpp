@@ -19,12 +19,14 @@ Network::Network(Job job, Setup setup, std::function<void()> check_host)
     if (crew_.main_worker().ports()[0].rail().limits().pins_memory)
         card.regions = Regions(setup_.segments[heap_segment].size);
     for (std::size_t index = 0; index < card.rails.size(); ++index) {
-        Rail& rail = crew_.main_worker().ports()[index].rail();
+        Port& port = crew_.main_worker().ports()[index];
+        const Rail& rail = port.rail();
         if (!rail.limits().can_reopen) job_.failover = 0;
         card.native_atomics = card.native_atomics && rail.has_all_atomics();
         card.rails[index].endpoint = rail.endpoint_name();
+        std::vector<RemoteKey>& keys = card.rails[index].keys;
         for (const Extent region : card.regions.of(setup_.segments))
-            card.rails[index].keys.push_back(rail.expose({region.base, region.size}));
+            keys.push_back(port.expose(keys.size(), {region.base, region.size}));
     }
     job_.has_one_actor = card.native_atomics && actor != AtomicActor::cpu;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/fresh_number.hpp"
+#include "network/freight.hpp"
 #include "network/progress.hpp"
 #include "network/vigil.hpp"
 
@@ -18,6 +19,9 @@ public:
     [[nodiscard]] const Card& card() const { return job_.card; }
     // Whether atomics are not coherent with the CPU's, so that even those on this host must go through a NIC.
     [[nodiscard]] bool has_one_actor() const { return job_.has_one_actor; }
+
+    // Whether the NICs can read and write a GPU's memory themselves.
+    [[nodiscard]] bool reaches_devices() const { return abilities_of(*setup_.nics.front()).device_memory; }
 
     // Nothing may be sent or polled before this, nor this be called before all cards are in the directory.
     void start(Islands islands, Neighbourhood neighbourhood);
@@ -54,6 +58,8 @@ public:
     // On a channel for notes, the target's CPU applies both, whatever the provider and the settings.
     void put_signal(Channel& channel, int pe, Location to, const void* source, std::size_t size, Location signal,
                     const Atomic& update, Wait wait);
+
+    Freight& freight() { return freight_; }
 
     static void fence(Channel& channel) { channel.epoch.store(fresh_number(), std::memory_order_relaxed); }
     // Waits for what was issued before the call: to one PE, or to all if `pe` is negative.
@@ -124,6 +130,7 @@ private:
     Failures failures_;
     Crew crew_;
     Progress progress_;
+    Freight freight_{crew_, neighbourhood_};
     RailSet left_out_ = 0;
 };
 

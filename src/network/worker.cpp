@@ -20,7 +20,7 @@ Worker::Worker(unsigned number, const Job& job, const Setup& setup, const Neighb
       volleys_(job, setup, ports_, peers_, balancer_, streams_, flusher_),
       issuer_(job, setup, ports_, peers_, streams_, flusher_, volleys_, conversation_),
       engine_(ports_, setup.settings.stripe_size, setup.capacities.bounces),
-      dispatcher_(job, setup, peers_, balancer_, streams_, messenger_, engine_, flusher_, volleys_),
+      dispatcher_(job, setup, ports_, peers_, balancer_, streams_, messenger_, engine_, flusher_, volleys_),
       watchdog_(job, failures, setup.settings.timeout_seconds, peers_, streams_, messenger_.sender()),
       medic_(job, setup, neighbourhood, failures, ports_, peers_, messenger_, engine_, streams_, flusher_, volleys_),
       attendance_(alarm) {
@@ -30,7 +30,8 @@ Worker::Worker(unsigned number, const Job& job, const Setup& setup, const Neighb
 
 bool Worker::needs_timer() const {
     if (volleys_.has_any() || messenger_.has_unsent() || streams_.has_refused() || medic_.needs_timer() ||
-        flusher_.has_work() || ports_.has_parked() || (ports_.descriptors().empty() && !is_idle()))
+        flusher_.has_work() || engine_.has_refused() || ports_.has_parked() ||
+        (ports_.descriptors().empty() && !is_idle()))
         return true;
     for (const Channel* channel = streams_.busy_channels().first(); channel; channel = channel->in_busy.next)
         if (channel->aggregator.open_count() > 0) return true;
@@ -91,6 +92,7 @@ bool Worker::poll(Urgency least_answered) {
     }
     volleys_.collect();
     flusher_.retry();
+    engine_.retry();
     if (time_ >= next_tick()) on_tick();
     // Only a few, so that a poll costs the same however many peers are not answering.
     streams_.retry(4);
@@ -128,14 +130,23 @@ void Worker::on_tick() {
     ports_.suspect_all();
 }
 
-void Worker::completed_in_full(const Flight& flight) {
+bool Worker::completed_in_full(Flight& flight) {
     if (flight.cargo == Flight::Cargo::flush)
-        return flusher_.completed(flight, [&](Transfer& write) { streams_.confirmed(static_cast<Operation&>(write)); });
-    if (flight.cargo != Flight::Cargo::transfer) return messenger_.sent(flight);
+        flusher_.completed(flight, [&](Transfer& write) { streams_.confirmed(static_cast<Operation&>(write)); });
+    else if (flight.cargo != Flight::Cargo::transfer)
+        messenger_.sent(flight);
+    else if (engine_.reads_back(flight))
+        return false;
+    else
+        transferred(flight);
+    return true;
+}
+
+void Worker::transferred(const Flight& flight) {
     engine_.complete(flight, time_);
     if (flight.is_repeat) medic_.repeated(flight);
     auto& transfer = static_cast<Operation&>(*static_cast<Transfer*>(flight.owner));
-    const bool is_unproven = transfer.form == Form::write && flusher_.is_needed() &&
+    const bool is_unproven = transfer.form == Form::write && flusher_.is_needed() && !transfer.writes_device &&
                              flusher_.keeps(*flight.link, {&transfer, flight.stamp, flight.generation});
     if (is_unproven && flight.is_repeat) transfer.stream->ordering.scatter();
     is_unproven ? streams_.acknowledged(transfer) : streams_.delivered(transfer);

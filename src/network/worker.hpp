@@ -66,10 +66,13 @@ public:
 private:
     friend Ports;
     void news() { time_ = now(); }
-    void completed(const Flight& flight) {
-        flight.cargo == Flight::Cargo::shot ? volleys_.completed(flight) : completed_in_full(flight);
+    bool completed(Flight& flight) {
+        if (flight.cargo != Flight::Cargo::shot) return completed_in_full(flight);
+        volleys_.completed(flight);
+        return true;
     }
-    void completed_in_full(const Flight& flight);
+    bool completed_in_full(Flight& flight);
+    void transferred(const Flight& flight);
     bool received(std::uint8_t rail, const MessageBuffer& message, std::size_t size);
     void failed(Flight& flight, const std::string& reason);
     void on_tick();

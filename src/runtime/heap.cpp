@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "collective/check.hpp"
 #include "comm/context.hpp"
+#include "comm/extra_memory.hpp"
 
 namespace railshmem {
 
@@ -14,11 +15,13 @@ void Heap::barrier() {
 }
 
 std::byte* Heap::take(std::size_t size, std::size_t alignment) {
-    if (const auto offset = allocator_.allocate(size, alignment)) return memory_.base + *offset;
+    const bool is_device = place_ == Place::device;
+    // Kernels count on the alignment of cudaMalloc.
+    if (const auto offset = allocator_.allocate(size, is_device ? 256 : alignment)) return memory_.base + *offset;
     if (routes.me == 0 && !std::exchange(has_hinted_, true))
-        warn(current_routine, " of ", size_text(size), " returns NULL: the symmetric heap has ",
-             size_text(allocator_.available()), " free of ", size_text(allocator_.capacity()),
-             ". Raise SHMEM_SYMMETRIC_SIZE.");
+        warn(current_routine, " of ", size_text(size), " returns NULL: the ", is_device ? "device" : "symmetric",
+             " heap has ", size_text(allocator_.available()), " free of ", size_text(allocator_.capacity()), ". Raise ",
+             is_device ? "SHMEM_DEVICE_SIZE." : "SHMEM_SYMMETRIC_SIZE.");
     return nullptr;
 }
 
@@ -51,7 +54,7 @@ void* Heap::reallocate(void* block, std::size_t size) {
     barrier();
     void* result = allocator_.resize(memory_.offset_of(block), size) ? block : take(size, Allocator::granule);
     if (result && result != block) {
-        std::memcpy(result, block, old_size);
+        copy_anywhere(result, block, old_size);
         allocator_.free(memory_.offset_of(block));
     }
     barrier();

@@ -15,8 +15,16 @@ public:
         bool synchronizes = true;
     };
 
-    Heap(Extent memory, std::size_t largest_alignment, Group& world)
-        : memory_(memory), largest_alignment_(largest_alignment), world_(world), allocator_(memory.size) {}
+    enum class Place : bool { host, device };
+
+    Heap(Extent memory, std::size_t largest_alignment, Group& world, Place place = Place::host)
+        : memory_(memory),
+          largest_alignment_(largest_alignment),
+          world_(world),
+          place_(place),
+          allocator_(memory.size) {}
+
+    [[nodiscard]] bool holds(const void* address) const { return memory_.holds(address, 1); }
 
     void* allocate(const Request& request);
     void* reallocate(void* block, std::size_t size);
@@ -32,6 +40,7 @@ private:
     Extent memory_;
     std::size_t largest_alignment_;
     Group& world_;
+    Place place_;
     Allocator allocator_;
     bool has_hinted_ = false;
 };

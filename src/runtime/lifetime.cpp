@@ -19,6 +19,8 @@ bool has_started = false;
 bool owes_no_finalize = false;
 bool is_forked_child = false;
 int exit_status = 0;
+bool awaits_heap = false;
+std::optional<SuppliedHeap> supplied_heap;
 
 // The static variables can be moved only before threads start, so before the launcher can be asked whether it is
 // worth it. A PE with no neighbours does better to keep its private pages.
@@ -48,6 +50,8 @@ void greet(const Settings& settings) {
 }
 
 void stop_runtime() {
+    awaits_heap = false;
+    supplied_heap.reset();
     live_runtime.load()->finish();
     delete live_runtime.exchange(nullptr);
 }
@@ -92,7 +96,34 @@ void initialize(bool finalizes_at_exit) {
         prepare_for_exit_and_fork();
         if (launcher.pe() == 0) greet(settings);
     }
-    live_runtime = new Runtime(launcher, std::move(settings));
+    live_runtime = new Runtime(launcher, std::move(settings), awaits_heap);
+}
+
+void initialize_before_heap() {
+    if (awaits_heap || live_runtime)
+        throw Error("the library is already initialized. Call this in place of the first shmem_init, and once.");
+    awaits_heap = true;
+    initialize(false);
+}
+
+void name_heap(const SuppliedHeap& heap) {
+    if (!awaits_heap || supplied_heap)
+        throw Error("this must be called once, between shmemx_heap_preinit and shmemx_heap_postinit.");
+    if (!heap.memory.base || heap.memory.size == 0)
+        throw Error("the base is NULL or the size is 0. Allocate the heap first.");
+    if (heap.type != SuppliedHeap::host_type)
+        open_gpu(heap.type, heap.device);
+    else if (heap.device != -1 || gpu_holding(heap.memory.base))
+        throw Error("SHMEMX_EXTERNAL_HEAP_HOST is for the host's memory, with the device index -1. For a GPU's, use ",
+                    "SHMEMX_EXTERNAL_HEAP_CUDA.");
+    else if (reinterpret_cast<std::uintptr_t>(heap.memory.base) % sizeof(std::uint64_t) != 0)
+        throw Error("the base is not a multiple of 8, as atomics need. Align it.");
+    supplied_heap = heap;
+}
+
+void initialize_after_heap() {
+    if (!std::exchange(awaits_heap, false)) throw Error("shmemx_heap_preinit has not been called. Call it first.");
+    runtime().extra_heaps().supply(std::exchange(supplied_heap, {}));
 }
 
 void finalize() {

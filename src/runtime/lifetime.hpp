@@ -19,4 +19,9 @@ inline Runtime& runtime() {
 void initialize(bool finalizes_at_exit);
 void finalize();
 
+// The steps of a start with a heap of the program's. They throw Error.
+void initialize_before_heap();
+void name_heap(const SuppliedHeap& heap);
+void initialize_after_heap();
+
 }  // namespace railshmem

@@ -1,7 +1,9 @@
 #include "runtime/open_network.hpp"
 
+#include "comm/porter.hpp"
 #include "memory/executable.hpp"
 #include "network/assignment.hpp"
+#include "network/nearness.hpp"
 #include "runtime/probing.hpp"
 
 namespace railshmem {
@@ -29,7 +31,7 @@ Islands islands_of(const Hosts& hosts, const Launcher& launcher) {
 Neighbourhood neighbourhood_of(const Hosts& hosts, const Launcher& launcher, const Segments& segments,
                                const Neighbours& neighbours) {
     Neighbourhood near{.sizes = {hosts.smallest_heap(), segments[data_segment].size, SymmetricMemory::scratch_size},
-                       .registry_offset = SymmetricMemory::scratch_size};
+                       .registry_offset = SymmetricMemory::scratch_size + sizeof(Porter::Desk)};
     const int me = launcher.pe();
     std::span members(&me, 1);
     if (const Host& host = hosts.all[hosts.mine]; host.executable != 0) {
@@ -49,10 +51,12 @@ Neighbourhood neighbourhood_of(const Hosts& hosts, const Launcher& launcher, con
 }  // namespace
 
 OpenNetwork::OpenNetwork(Launcher& launcher, const Settings& settings, SymmetricMemory& memory,
-                         const Neighbours& neighbours, Host host)
+                         const Neighbours& neighbours, Host host, bool expects_devices)
     : directory_(launcher),
       selection_(
-          select_nics(settings, static_cast<int>(host.pes.size()) < launcher.pes(), settings.failover_seconds > 0)) {
+          select_nics(settings, static_cast<int>(host.pes.size()) < launcher.pes(), settings.failover_seconds > 0)),
+      is_spokesman_(launcher.pe() == 0) {
+    prepare_for_devices(settings, host.pes.size(), expects_devices);
     if (launcher.local_rank() == 0)
         for (const std::string& warning : selection_.warnings) warn(warning);
     if (abilities_of(selection_.nics.front()).pins_memory) {
@@ -84,6 +88,49 @@ OpenNetwork::OpenNetwork(Launcher& launcher, const Settings& settings, Symmetric
         network_->end_probes(0);
 }
 
+// Which GPU a PE will use is not known yet, so the NICs of all are opened. That costs pinned memory, so it is done only
+// on some sign of a program for GPUs. A job with no more PEs than GPUs on a host is taken to be one.
+void OpenNetwork::prepare_for_devices(const Settings& settings, std::size_t local_pes, bool is_expected) {
+    if (!supports_devices || (!is_expected && settings.device_heap_size == 0U)) return;
+    is_expected = is_expected || settings.device_heap_size || is_driver_loaded();
+    if (!is_expected && !selection_.provider->pci_since) return;
+    Topology topology = Topology::of_this_host();
+    if (!is_expected && accelerators_of(selection_.nics, topology).size() < local_pes) return;
+    topology_ = std::move(topology);
+    ask_for_device_memory(selection_);
+}
+
+RailSet OpenNetwork::rails_near(const Gpu& gpu) {
+    const std::vector<Nic>& nics = selection_.nics;
+    const std::vector<RailCard>& rails = network_->card().rails;
+    const auto complain = [&](const std::string& text) {
+        if (std::exchange(is_spokesman_, false)) warn(text);
+    };
+    if (!topology_ && selection_.provider->pci_since)
+        complain(
+            "shmem_init saw no sign of a program for GPUs, so their memory passes through the host, and perhaps "
+            "through far NICs. Set SHMEM_DEVICE_SIZE, or choose the device before shmem_init.");
+    if (nics.size() == 1) return any_rail;
+    const Topology topology = topology_ ? *topology_ : Topology::of_this_host();
+    RailSet near = 0;
+    RailSet all = 0;
+    for (std::size_t rail = 0; rail < rails.size(); ++rail)
+        if (!rails[rail].is_last_resort) all |= RailSet{1} << rail;
+    if (!can_place(nics, topology)) {
+        complain(unplaced_warning(nics));
+        // The PEs are not all to send through the first.
+        return std::count_if(rails.begin(), rails.end(), [](const RailCard& rail) { return rail.transmits; }) > 1 &&
+                       all != 0
+                   ? all
+                   : any_rail;
+    }
+    for (const Accelerator& accelerator : accelerators_of(nics, topology))
+        for (const std::size_t nic : accelerator.pci == gpu.pci() ? accelerator.nics : std::vector<std::size_t>())
+            for (std::size_t rail = 0; rail < rails.size(); ++rail)
+                if (rails[rail].nic == nics[nic].name) near |= RailSet{1} << rail;
+    return near != 0 ? near : any_rail;
+}
+
 // Returns a warning for each NIC that had to be left out.
 std::vector<std::string> OpenNetwork::open_working_rails(const Launcher& launcher, const Settings& settings,
                                                          const Segments& segments, const Host& host) {
@@ -106,8 +153,11 @@ std::vector<std::string> OpenNetwork::open_working_rails(const Launcher& launche
 void OpenNetwork::open_rails(const Launcher& launcher, const Settings& settings, const Segments& segments,
                              const Host& host) {
     const Provider& provider = *selection_.provider;
-    const auto roles =
+    auto roles =
         assign_nics(selection_.nics, settings.policy, launcher.local_rank(), static_cast<int>(host.pes.size()));
+    if (topology_)
+        for (const Accelerator& accelerator : accelerators_of(selection_.nics, *topology_))
+            for (const std::size_t nic : accelerator.nics) roles[nic].open = true;
     Card card{host.name, selection_.nics.front().provider, secret_number(), Executable::instance().identity, false, {}};
     Setup setup{settings, provider, {}, segments, static_cast<unsigned>(launcher.local_rank())};
     std::size_t transmitting = 0;

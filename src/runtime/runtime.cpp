@@ -6,10 +6,11 @@
 
 namespace railshmem {
 
-Runtime::Runtime(Launcher& launcher, Settings settings)
+Runtime::Runtime(Launcher& launcher, Settings settings, bool expects_devices)
     : launcher_(launcher),
       settings_(std::move(settings)),
-      memory_(settings_.heap_size, launcher.local_pes().size(), Neighbourhood::registry_size(launcher.pes())),
+      memory_(settings_.heap_size, launcher.local_pes().size(),
+              sizeof(Porter::Desk) + Neighbourhood::registry_size(launcher.pes())),
       neighbours_(launcher, memory_, !settings_.disable_shared_memory) {
     patience = {launcher.local_pes().size() > neighbours_.cores(), settings_.stall_seconds};
     checks_collectives = settings_.check;
@@ -18,8 +19,9 @@ Runtime::Runtime(Launcher& launcher, Settings settings)
                     neighbours_.smallest_heap()};
     const bool is_one_island = host.shares_memory && static_cast<int>(host.pes.size()) == launcher.pes();
     if (!is_one_island) {
-        open_network_ = std::make_unique<OpenNetwork>(launcher, settings_, memory_, neighbours_, host);
+        open_network_ = std::make_unique<OpenNetwork>(launcher, settings_, memory_, neighbours_, host, expects_devices);
         network_ = &open_network_->network();
+        extra_memory_.find_near_rails = [this](const Gpu& gpu) { return open_network_->rails_near(gpu); };
     }
     const Hosts hosts = is_one_island ? Hosts{{host}} : open_network_->hosts();
     memory_.limit_heap(hosts.smallest_heap());
@@ -28,6 +30,10 @@ Runtime::Runtime(Launcher& launcher, Settings settings)
     teams_ = std::make_unique<Teams>(hosts.islands(launcher.pes()), host.pes);
     active_sets_ = std::make_unique<ActiveSets>(*teams_);
     heap_ = std::make_unique<Heap>(memory_.segments()[heap_segment], memory_.heap_alignment(), teams_->world().group);
+    std::vector<int> others = host.pes;
+    std::erase_if(others, [](int pe) { return pe == routes.me || !is_mapped(pe); });
+    extra_heaps_ =
+        std::make_unique<ExtraHeaps>(extra_memory_, teams_->world().group, others, settings_.device_heap_size);
     job_exit_ = std::make_unique<JobExit>(launcher, teams_->island_of());
     if (settings_.debug) describe_self();
     teams_->world().group.sync();
@@ -41,7 +47,8 @@ void Runtime::set_routes() {
               {},
               network_,
               launcher_.pe(),
-              neighbours_.are_variables_far()};
+              neighbours_.are_variables_far(),
+              &extra_memory_};
     for (std::size_t segment = 0; segment < segment_count; ++segment)
         routes.bases[segment] = neighbours_.bases(segment);
     for (Context* context : {&default_context, &note_context, &bulk_context}) {
@@ -77,6 +84,7 @@ void Runtime::finish() {
     check_call(teams_->world().group);
     if (network_) network_->quiet_all_channels();
     teams_->farewell().sync();
+    if (extra_heaps_->let_go()) teams_->farewell().sync();
     job_exit_.reset();
     if (settings_.print_statistics) print_statistics();
     if (!network_) return;
@@ -89,6 +97,7 @@ void Runtime::finish() {
 Runtime::~Runtime() {
     job_exit_.reset();
     open_network_.reset();
+    extra_heaps_.reset();
     routes = {};
     default_context = note_context = bulk_context = {};
 }

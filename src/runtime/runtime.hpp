@@ -3,7 +3,7 @@
 
 #include "collective/active_sets.hpp"
 #include "node/neighbours.hpp"
-#include "runtime/heap.hpp"
+#include "runtime/extra_heaps.hpp"
 #include "runtime/job_exit.hpp"
 #include "runtime/open_network.hpp"
 
@@ -12,7 +12,7 @@ namespace railshmem {
 class Runtime {
 public:
     // Collective over the job. Throws Error.
-    Runtime(Launcher& launcher, Settings settings);
+    Runtime(Launcher& launcher, Settings settings, bool expects_devices);
     Runtime(const Runtime&) = delete;
     Runtime& operator=(const Runtime&) = delete;
     ~Runtime();
@@ -23,6 +23,12 @@ public:
     Teams& teams() { return *teams_; }
     ActiveSets& active_sets() { return *active_sets_; }
     Heap& heap() { return *heap_; }
+    // The one that the block is of, if any.
+    Heap& heap_of(const void* block) {
+        Heap* device = extra_heaps_->device_heap();
+        return device && device->holds(block) ? *device : *heap_;
+    }
+    ExtraHeaps& extra_heaps() { return *extra_heaps_; }
     JobExit& job_exit() { return *job_exit_; }
     [[nodiscard]] const SymmetricMemory& memory() const { return memory_; }
 
@@ -37,11 +43,13 @@ private:
     const Settings settings_;
     SymmetricMemory memory_;
     Neighbours neighbours_;
+    ExtraMemory extra_memory_;
     std::unique_ptr<OpenNetwork> open_network_;
     Network* network_ = nullptr;
     std::unique_ptr<Teams> teams_;
     std::unique_ptr<ActiveSets> active_sets_;
     std::unique_ptr<Heap> heap_;
+    std::unique_ptr<ExtraHeaps> extra_heaps_;
     std::unique_ptr<JobExit> job_exit_;
 };
 

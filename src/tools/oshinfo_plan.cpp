@@ -6,6 +6,7 @@
 #include "fabric/discovery.hpp"
 #include "network/assignment.hpp"
 #include "network/inventory.hpp"
+#include "network/nearness.hpp"
 #include "tools/oshinfo.hpp"
 #include "tools/oshinfo_output.hpp"
 
@@ -22,6 +23,14 @@ struct Plan {
     Topology topology;
     std::vector<Nic> nics = {};
     std::vector<PlannedPe> pes = {};
+    std::vector<Accelerator> accelerators = {};
+
+    [[nodiscard]] std::vector<std::string> nics_of(const Accelerator& accelerator) const {
+        std::vector<std::string> names;
+        names.reserve(accelerator.nics.size());
+        for (const std::size_t i : accelerator.nics) names.push_back(nics[i].name);
+        return names;
+    }
 };
 
 // libfabric cannot be asked about another machine. Its preferred providers are those of RDMA devices.
@@ -83,6 +92,9 @@ Plan make_plan(const Options& options, const Settings& settings) {
         for (std::size_t i = 0; i < roles.size(); ++i)
             if (roles[i].transmit) pe.nics.push_back(plan.nics[i].name);
     }
+    plan.accelerators = accelerators_of(plan.nics, plan.topology);
+    if (!plan.accelerators.empty() && plan.nics.size() > 1 && !can_place(plan.nics, plan.topology))
+        print_warnings({unplaced_warning(plan.nics)});
     return plan;
 }
 
@@ -147,6 +159,9 @@ void print_tree(const Plan& plan) {
                     {concat("NIC ", nic.name, device && device->pci ? concat(" (", pci_text(device->pci), ')') : "",
                             ": ", count, count == 1 ? " PE" : " PEs")});
     }
+    for (const Accelerator& accelerator : plan.accelerators)
+        machine.add(accelerator.cpus,
+                    {concat("Accelerator ", pci_text(accelerator.pci), " -> ", joined(plan.nics_of(accelerator)))});
     for (const PlannedPe& pe : plan.pes)
         machine.add(pe.binding, {concat("PE ", &pe - plan.pes.data(), where(pe.binding), " -> ", joined(pe.nics))});
     machine.print("");
@@ -166,9 +181,15 @@ void print_json(const Plan& plan) {
         pes.push_back(json::object({{"local_rank", concat(pes.size())},
                                     {"cpus", json::string_or_null(cpu_list(pe.binding))},
                                     {"nics", json::strings(pe.nics)}}));
+    std::vector<std::string> accelerators;
+    accelerators.reserve(plan.accelerators.size());
+    for (const Accelerator& accelerator : plan.accelerators)
+        accelerators.push_back(json::object({{"pci_address", json::string(pci_text(accelerator.pci))},
+                                             {"nics", json::strings(plan.nics_of(accelerator))}}));
     std::cout << json::object({{"policy", json::string(name_of(plan.policy))},
                                {"nics", json::lines(nics)},
-                               {"pes", json::lines(pes)}})
+                               {"pes", json::lines(pes)},
+                               {"accelerators", json::lines(accelerators)}})
               << '\n';
 }
 

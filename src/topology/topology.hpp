@@ -11,12 +11,13 @@
 namespace railshmem {
 
 struct Device {
-    enum class Kind { other, ethernet, rdma };
+    enum class Kind { other, ethernet, rdma, accelerator };
 
     Kind kind = Kind::other;
     std::optional<PciAddress> pci = {};
     std::vector<std::string> names = {};  // the kernel's, such as mlx5_0 and ib0; that of an RDMA device comes first
     Cpus cpus = {};                       // those near it
+    std::vector<unsigned> bridges = {};   // on the way to it, from the host bridge on; the numbers only tell them apart
 };
 
 struct NumaNode {

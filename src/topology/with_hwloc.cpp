@@ -1,5 +1,7 @@
 #include <hwloc.h>
 
+#include <algorithm>
+#include <array>
 #include <memory>
 #include <new>
 
@@ -46,12 +48,28 @@ void add_name(Device& device, const hwloc_obj& named) {
     }
 }
 
+// A GPU with a display output has the class of any other VGA adapter, so the makers of those for management consoles
+// and of virtual ones are listed.
+bool is_accelerator(const hwloc_obj_attr_u::hwloc_pcidev_attr_s& pci) {
+    constexpr unsigned vga = 0x0300, three_d = 0x0302, other_display = 0x0380, processing = 0x12;
+    constexpr std::array consoles{0x1013, 0x102b, 0x1234, 0x1414, 0x15ad, 0x18ca,
+                                  0x19e5, 0x1a03, 0x1af4, 0x1b36, 0x1d0f};
+    const bool is_console = std::find(consoles.begin(), consoles.end(), pci.vendor_id) != consoles.end() ||
+                            (pci.vendor_id == 0x1002 && pci.device_id == 0x515e) ||  // ATI ES1000
+                            (pci.vendor_id == 0x8086 && pci.bus == 0);               // inside the CPU
+    return pci.class_id == three_d || pci.class_id >> 8 == processing ||
+           ((pci.class_id == vga || pci.class_id == other_display) && !is_console);
+}
+
 Device pci_device(const hwloc_obj& object) {
     constexpr unsigned network_class = 0x02, ethernet_class = 0x0200;
     const auto& pci = object.attr->pcidev;
     Device device{.pci = PciAddress{pci.domain, pci.bus, pci.dev, pci.func}};
     if (pci.class_id >> 8 == network_class)
         device.kind = pci.class_id == ethernet_class ? Device::Kind::ethernet : Device::Kind::rdma;
+    if (is_accelerator(pci)) device.kind = Device::Kind::accelerator;
+    for (hwloc_obj_t above = object.parent; above->type == HWLOC_OBJ_BRIDGE; above = above->parent)
+        device.bridges.insert(device.bridges.begin(), above->logical_index);
     for (hwloc_obj_t child = object.io_first_child; child; child = child->next_sibling) add_name(device, *child);
     return device;
 }

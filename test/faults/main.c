@@ -11,7 +11,7 @@ static struct {
     const char* name;
     void (*run)(void);
     bool is_bare;
-} cases[64];
+} cases[128];
 static size_t case_count;
 
 static char** arguments;

@@ -3,10 +3,11 @@
 
 # Rows are given from the bottom. Subfolders have rows among themselves, and toward others that of their parent.
 BEGIN {
-  rank("base;fabric topology launch memory;node network;comm;collective;runtime;api tools", layer)
+  rank("base;fabric topology launch memory device;node network;comm;collective;runtime;api tools", layer)
   rank("network/link;network/batch network/native;network/stream;network/recovery;network", inner_layer)
   owner["rdma"] = "fabric"; names["rdma"] = "^(fi_|FI_|fid_|fid$)"
   owner["hwloc"] = "topology"; names["hwloc"] = "^(hwloc|HWLOC)_"
+  owner["cuda"] = "device"; names["cuda"] = "^(cu[A-Z]|CU[a-z_]|CUDA_)"
   owner["pmix"] = "launch"; names["pmix"] = "^(pmix|PMIx|PMIX)_"
 }
 

@@ -14,6 +14,13 @@ std::size_t Actor::claim(int target, std::size_t words) {
     return std::exchange(used, used + words);
 }
 
+std::uint64_t* Actor::there(int target, std::size_t index, bool is_atomic) {
+    const Blueprint::Alias& alias = stage_.cluster.plan.alias;
+    if (!alias.exists || railshmem::is_mapped(target) || (is_atomic && alias.is_on_device) || chance_.one_in(2))
+        return here(index);
+    return reinterpret_cast<std::uint64_t*>(pe_.alias.memory.base) + index;
+}
+
 Effect& Actor::expect(Kind kind, int target, std::size_t index, std::size_t count, std::size_t stride) {
     std::uint64_t* words = stage_.cluster.pes[static_cast<std::size_t>(target)].words() + index;
     Effect& effect = on_->history.call({kind, target, words, count, stride, 1000 + ++stage_.operations});
@@ -41,7 +48,7 @@ void Actor::put_words(int target, std::size_t words, bool has_signal, std::size_
     const std::size_t index = claim(target, parts * words);
     std::uint64_t* whole = parts > 1 ? private_words(parts * words) : nullptr;
     for (std::size_t part = 0; part < parts; ++part) {
-        std::uint64_t* to = here(index + part * words);
+        std::uint64_t* to = there(target, index + part * words);
         Effect& data = expect(Kind::put, target, index + part * words, words);
         std::uint64_t* source = source_of(data);
         if (whole) source = std::copy_n(source, words, whole + part * words) - words;
@@ -52,7 +59,7 @@ void Actor::put_words(int target, std::size_t words, bool has_signal, std::size_
             Effect& signal = expect(Kind::signal, target, flag, 1);
             signal.data = &data;
             count(target, outward, 1, true);
-            railshmem::put_signal(on_->context, to, source, 8 * words, here(flag),
+            railshmem::put_signal(on_->context, to, source, 8 * words, there(target, flag, true),
                                   {chance_.among({AtomicOp::add, AtomicOp::write}), 8, word_of(signal.name, 0)}, target,
                                   blocking);
             on_->history.returned(signal);
@@ -71,7 +78,7 @@ void Actor::put_strided(int target, std::size_t words) {
     Effect& data = expect(Kind::put, target, index, words, 2);
     std::uint64_t* source = source_of(data);
     count(target, outward, words);
-    railshmem::put_strided(on_->context, here(index), source, {8, 2, 1, 1, words}, target);
+    railshmem::put_strided(on_->context, there(target, index), source, {8, 2, 1, 1, words}, target);
     on_->history.returned(data);
     std::fill_n(source, words, 2);
 }
@@ -83,10 +90,10 @@ void Actor::update_word(int target, bool is_signal) {
     const std::uint64_t operand = word_of(effect.name, 0);
     count(target, outward, 1, true);
     if (is_signal)
-        railshmem::send_signal(on_->context, here(index), AtomicOp::add, operand, target);
+        railshmem::send_signal(on_->context, there(target, index, true), AtomicOp::add, operand, target);
     else
-        railshmem::update(on_->context, here(index), chance_.among({AtomicOp::add, AtomicOp::bit_xor}), operand,
-                          target);
+        railshmem::update(on_->context, there(target, index, true), chance_.among({AtomicOp::add, AtomicOp::bit_xor}),
+                          operand, target);
     on_->history.returned(effect);
 }
 
@@ -100,9 +107,9 @@ void Actor::get_words(int target, std::size_t words, bool is_strided) {
     ++stage_.operations;
     count(target, inward, is_strided ? words : 1);
     if (is_strided)
-        railshmem::get_strided(on_->context, to, here(first_constant + first), {8, 2, 1, 1, words}, target);
+        railshmem::get_strided(on_->context, to, there(target, first_constant + first), {8, 2, 1, 1, words}, target);
     else
-        railshmem::get(on_->context, to, here(first_constant + first), 8 * words, target, blocking);
+        railshmem::get(on_->context, to, there(target, first_constant + first), 8 * words, target, blocking);
     on_->history.returned(effect);
     if (blocking == Blocking::yes) on_->history.require_landed(effect, "when the call returns");
 }

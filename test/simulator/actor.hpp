@@ -50,6 +50,8 @@ private:
     void pause();
 
     [[nodiscard]] std::uint64_t* here(std::size_t index) const { return pe_.words() + index; }
+    // The same under either of its names.
+    std::uint64_t* there(int target, std::size_t index, bool is_atomic = false);
     Effect& expect(Kind kind, int target, std::size_t index, std::size_t count, std::size_t stride = 1);
     std::size_t claim(int target, std::size_t words);
     std::uint64_t* private_words(std::size_t count);

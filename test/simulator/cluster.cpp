@@ -83,6 +83,7 @@ void Cluster::open_rails(Pe& pe) {
 }
 
 void Cluster::start(Pe& pe) {
+    scheduler_.process = &pe;
     const auto count = static_cast<int>(pes.size());
     Islands islands(count, static_cast<std::size_t>(pe.number));
     for (const std::vector<int>& members : hosts) islands.add(members);
@@ -103,7 +104,10 @@ void Cluster::start(Pe& pe) {
                  segments_of(pe, plan.heap_size),
                  {pe.bases[0].data(), pe.bases[1].data(), pe.bases[2].data()},
                  &network,
-                 pe.number};
+                 pe.number,
+                 false,
+                 &pe.extra};
+    if (plan.alias.exists) add_alias(pe);
     routes = pe.routes;
     pe.contexts = {open_context(Crew::Purpose::shared), open_context(Crew::Purpose::notes),
                    open_context(Crew::Purpose::shared)};
@@ -115,6 +119,19 @@ void Cluster::start(Pe& pe) {
     };
     pe.world = std::make_unique<Group>(Members{0, 1, count}, island_of_, Slots::world);
     scheduler_.start(pe, [&network] { network.progress().run(); });
+}
+
+void Cluster::add_alias(Pe& pe) const {
+    pe.alias_addresses = std::make_unique_for_overwrite<std::byte[]>(plan.heap_size);
+    pe.alias.memory = {pe.alias_addresses.get(), plan.heap_size};
+    // An initiator asks only whether the target's memory has a GPU.
+    if (plan.alias.is_on_device) pe.alias.gpu = reinterpret_cast<Gpu*>(&pe);
+    pe.alias.is_registered = plan.alias.is_registered;
+    pe.extra.add(pe.alias);
+    const Extent memory{pe.heap.data(), plan.heap_size};
+    if (plan.alias.is_registered) pe.network->freight().expose(supplied_segment, memory, {});
+    const RailSet some = 1 + scheduler_.chance.below((1U << plan.rails) - 1);
+    pe.network->freight().serve(supplied_segment, {memory}, plan.alias.is_on_device ? some : any_rail);
 }
 
 void Cluster::run(const std::function<void(Pe&)>& program, Seconds limit) {

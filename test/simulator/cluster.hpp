@@ -6,6 +6,7 @@
 
 #include "collective/group.hpp"
 #include "comm/context.hpp"
+#include "comm/extra_memory.hpp"
 #include "fabric.hpp"
 #include "network/network.hpp"
 
@@ -24,6 +25,13 @@ struct Blueprint {
     railshmem::Provider provider;  // like tcp, unless changed
     railshmem::Capacities capacities;
     Habits habits;
+
+    // Each PE's heap has a second name, as a supplied heap, under which only other hosts are addressed.
+    struct Alias {
+        bool exists = false;
+        bool is_registered = false;
+        bool is_on_device = false;
+    } alias;
 };
 
 struct Pe : Process {
@@ -35,6 +43,9 @@ struct Pe : Process {
     std::size_t host;
     railshmem::ZeroedArray<std::byte> heap;
     railshmem::ZeroedArray<std::byte> scratch;
+    std::unique_ptr<std::byte[]> alias_addresses;
+    railshmem::ExtraHeap alias{railshmem::supplied_segment, {}, nullptr};
+    railshmem::ExtraMemory extra;
     std::array<railshmem::ZeroedArray<std::byte*>, railshmem::segment_count> bases;
     std::deque<Nic> nics;
     std::unique_ptr<railshmem::Network> network;
@@ -66,6 +77,7 @@ public:
 private:
     void open_rails(Pe& pe);
     void start(Pe& pe);
+    void add_alias(Pe& pe) const;
 
     Scheduler& scheduler_;
     std::vector<int> island_of_;

@@ -119,17 +119,19 @@ std::string Rail::endpoint_name() const { return std::to_string(endpoint_->stati
 FabricAddress Rail::insert(const std::string& endpoint_name) { return std::stoul(endpoint_name); }
 bool Rail::has_all_atomics() const { return Fabric::instance().habits.has_atomics; }
 
-RemoteKey Rail::expose(std::span<std::byte> memory) {
+RemoteKey Rail::expose(std::span<std::byte> memory, Residence /*residence*/) {
     Station& station = endpoint_->station;
     station.exposed.push_back(station.regions.size());
     register_local(memory);
     return endpoint_->key_of(station.exposed.back());
 }
 
-void Rail::register_local(std::span<std::byte> memory) { endpoint_->station.regions.push_back(memory); }
+void Rail::register_local(std::span<std::byte> memory, Residence /*residence*/) {
+    endpoint_->station.regions.push_back(memory);
+}
 
 void* Rail::descriptor_of(const void* data, std::size_t size) const {
-    return limits_.needs_local_registration ? endpoint_->station.region_of(data, size) : nullptr;
+    return has_descriptors_ ? endpoint_->station.region_of(data, size) : nullptr;
 }
 
 void Rail::shut() { endpoint_->station.shut(); }

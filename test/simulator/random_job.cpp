@@ -39,6 +39,7 @@ Blueprint random_blueprint(Chance& chance) {
 
     plan.capacities = {chance.among<Size>({8, 64, 1024}), chance.among<Size>({6, 16, 160}),
                        chance.among<Size>({2, 8, 64}), chance.among<Size>({1, 8}), chance.among<Size>({2, 64})};
+    plan.alias = {chance.one_in(3), !chance.one_in(3), chance.one_in(2)};
     plan.card_delay = chance.among({0.0, 0.0, 1e-4});
 
     plan.habits = {.latency = chance.among({1e-6, 1e-5, 1e-4}),

@@ -1,24 +1,9 @@
 # shellcheck shell=bash
-# The harness, and a way to choose a fabric:
-#
-#   on_fabric NAME COMMAND...   NAME is a profile of the strict fabric, or a real provider
-#
-# TEST_SEED seeds both the strict fabric and the memory-model test.
+# The harness, and a way to run on many fabrics.
 # shellcheck source=test/harness.sh
 source "$SOURCE/test/harness.sh"
-
-profiles=(cxi efa efa-direct verbs harsh)
-seed=${TEST_SEED:-1}
-
-on_fabric() {
-  local name=$1 provider=$1
-  shift
-  if [[ " ${profiles[*]} " == *" $name "* ]]; then
-    local -x FI_PROVIDER_PATH=$BUILD/test/strict/.libs FI_STRICT_PROFILE=$name FI_STRICT_SEED=$seed
-    [[ $name != verbs ]] || provider='verbs;ofi_rxm'
-  fi
-  SHMEM_OFI_PROVIDER=$provider "$@"
-}
+# shellcheck source=test/strict/profiles.sh
+source "$SOURCE/test/strict/profiles.sh"
 
 # for_each FUNCTION: calls it with each line of standard input, which is a fabric, a policy and a batch setting.
 # With TEST_FULL=1, each of those fabrics runs with every policy and every batch setting.

@@ -13,7 +13,7 @@ struct Party {
         : end(own), messenger(end.job, 0, end.ports, end.peers, end.island.neighbourhood, buffers, replies) {}
 
     void news() {}
-    void completed(const Flight& flight) { messenger.sent(flight); }
+    bool completed(const Flight& flight) { return messenger.sent(flight), true; }
     bool received(std::uint8_t rail, const MessageBuffer& message, std::size_t size) {
         messenger.receive(rail, message, size, now());
         return true;

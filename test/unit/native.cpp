@@ -15,7 +15,7 @@ struct Reach : MadeUpWire {
         : MadeUpWire(habits), engine(ends[0].ports, stripe_size, 4) {}
 
     void news() {}
-    void completed(const Flight& flight) { engine.complete(flight, now()); }
+    bool completed(const Flight& flight) { return engine.complete(flight, now()), true; }
     static bool received(std::uint8_t /*rail*/, const MessageBuffer& /*message*/, std::size_t /*size*/) { ck_abort(); }
     static void failed(const Flight& /*flight*/, const std::string& /*reason*/) { ck_abort(); }
 

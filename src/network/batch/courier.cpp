@@ -5,6 +5,7 @@
 namespace railshmem {
 
 bool Courier::post(Flight& flight, MessageHeader& header, std::size_t size) {
+    server_.finish_copies();
     const Link& link = *flight.link;
     Account& account = accounts_[link.peer];
     header.token = link.peer->token;

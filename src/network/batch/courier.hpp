@@ -1,13 +1,15 @@
 // Posts messages. Each takes along the receipts that its receiver is owed, and those that find no such ride go alone.
 #pragma once
 
+#include "network/batch/server.hpp"
 #include "network/link/ports.hpp"
 
 namespace railshmem {
 
 class Courier {
 public:
-    Courier(Ports& ports, int me, unsigned worker) : ports_(ports), me_(me), worker_(worker) {}
+    Courier(Ports& ports, BatchServer& server, int me, unsigned worker)
+        : ports_(ports), server_(server), me_(me), worker_(worker) {}
 
     // Completes the header, which `size` bytes follow, and posts the message. If it fails, the flight is given back.
     bool post(Flight& flight, MessageHeader& header, std::size_t size);
@@ -42,6 +44,7 @@ private:
     void pay(Urgency at_least);
 
     Ports& ports_;
+    BatchServer& server_;
     int me_;
     unsigned worker_;
     Table<const Peer*, Account> accounts_;

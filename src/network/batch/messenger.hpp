@@ -13,10 +13,11 @@ public:
               Pool<MessageBuffer>& buffers, std::size_t replies)
         : job_(job),
           peers_(peers),
-          courier_(ports, job.me, worker),
+          server_(neighbourhood),
+          courier_(ports, server_, job.me, worker),
           greeter_(ports, courier_),
           sender_(job, ports, courier_, greeter_, buffers),
-          responder_(job, ports, courier_, neighbourhood, replies) {}
+          responder_(job, ports, courier_, server_, neighbourhood, replies) {}
 
     Sender& sender() { return sender_; }
     Courier& courier() { return courier_; }
@@ -55,6 +56,7 @@ private:
 
     const Job& job_;
     Peers& peers_;
+    BatchServer server_;
     Courier courier_;
     Greeter greeter_;
     Sender sender_;

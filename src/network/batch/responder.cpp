@@ -2,14 +2,9 @@
 
 namespace railshmem {
 
-Responder::Responder(const Job& job, Ports& ports, Courier& courier, const Neighbourhood& neighbourhood,
-                     std::size_t replies)
-    : job_(job),
-      ports_(ports),
-      courier_(courier),
-      neighbourhood_(neighbourhood),
-      server_(neighbourhood),
-      replies_(replies) {
+Responder::Responder(const Job& job, Ports& ports, Courier& courier, BatchServer& server,
+                     const Neighbourhood& neighbourhood, std::size_t replies)
+    : job_(job), ports_(ports), courier_(courier), neighbourhood_(neighbourhood), server_(server), replies_(replies) {
     ports.register_local(replies_.bytes());
 }
 

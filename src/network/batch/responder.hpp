@@ -12,7 +12,8 @@ namespace railshmem {
 
 class Responder {
 public:
-    Responder(const Job& job, Ports& ports, Courier& courier, const Neighbourhood& neighbourhood, std::size_t replies);
+    Responder(const Job& job, Ports& ports, Courier& courier, BatchServer& server, const Neighbourhood& neighbourhood,
+              std::size_t replies);
 
     void serve(Link& link, const MessageHeader& header, std::span<const std::byte> records);
 
@@ -73,7 +74,7 @@ private:
     Ports& ports_;
     Courier& courier_;
     const Neighbourhood& neighbourhood_;
-    BatchServer server_;
+    BatchServer& server_;
     Pool<Reply> replies_;
     List<Reply, &Reply::in_unsent> unsent_;
     Table<const Peer*, Client> clients_;

@@ -58,6 +58,7 @@ bool BatchServer::check(std::span<const std::byte> records, bool is_relayed, Ord
     const Neighbourhood::Bases* members = &neighbourhood_.members[first_seat];
     const auto sizes = neighbourhood_.sizes;
     std::fill_n(order.operations.begin(), seats, 0);
+    order.touches_extras = false;
     std::size_t reply_size = 0;
     bool fetches_atomically = false;
     unsigned words = 0;
@@ -91,7 +92,16 @@ bool BatchServer::check(std::span<const std::byte> records, bool is_relayed, Ord
         }
         const std::size_t segment = opening.location.segment();
         const std::size_t offset = opening.location.offset();
-        if (opening.seat >= seats || segment >= segment_count || offset + touched > sizes[segment]) return false;
+        if (opening.seat >= seats) return false;
+        if (segment >= segment_count) [[unlikely]] {
+            if (is_relayed || segment >= segment_count + extra_count) return false;
+            const Neighbourhood::Extra& extra = neighbourhood_.extras[opening.location.extra()];
+            if (!extra.memory.covers(offset, touched) || (extra.inlet && opening.kind == record::atomic)) return false;
+            order.touches_extras = true;
+            ++order.operations[0];
+            continue;
+        }
+        if (offset + touched > sizes[segment]) return false;
         words += touched <= sizeof(std::uint64_t);
         order.operations[opening.seat] += segment != scratch_segment;
         // An atomic instruction waits for its cache line alone. Asked for here, the lines come many at a time.
@@ -113,15 +123,24 @@ bool BatchServer::check(std::span<const std::byte> records, bool is_relayed, Ord
     return at == records.size() && reply_size <= sizeof MessageBuffer::payload && !(is_relayed && fetches_atomically);
 }
 
-template <bool writes>
-void BatchServer::carry_out(const Order& order, std::byte* reply) const {
+template <bool writes, bool has_extras>
+void BatchServer::carry_out(const Order& order, std::byte* reply) {
+    if (!has_extras) finish_copies();
     const Neighbourhood::Bases* members = &neighbourhood_.members[order.first_seat];
     const std::byte* const end = order.records.data() + order.records.size();
     for (const std::byte* cursor = order.records.data(); cursor != end;) {
         const Opening opening(word_at(cursor));
-        std::byte* target = members[opening.seat][opening.location.segment()] + opening.location.offset();
+        const auto* extra =
+            has_extras && opening.location.is_extra() ? &neighbourhood_.extras[opening.location.extra()] : nullptr;
+        std::byte* target = (extra ? extra->memory.base : members[opening.seat][opening.location.segment()]) +
+                            opening.location.offset();
+        Inlet* const inlet = extra ? extra->inlet : nullptr;
+        if (has_extras && inlet != copying_) {
+            finish_copies();
+            copying_ = inlet;
+        }
         cursor += 8;
-        if (opening.is_word_put()) {
+        if (opening.is_word_put() && !inlet) {
             if (writes) copy_bytes(target, cursor, 8);
             cursor += 8;
             continue;
@@ -143,24 +162,25 @@ void BatchServer::carry_out(const Order& order, std::byte* reply) const {
         }
         if (opening.kind == record::put) {
             order_stores<std::memory_order_release>();  // a fence may lie before it
-            if (writes) copy_bytes(target, cursor, size);
+            if (writes) inlet ? inlet->write(target, cursor, size) : copy_bytes(target, cursor, size);
             cursor += record::padded(size);
         } else {
-            copy_bytes(reply, target, size);
+            inlet ? inlet->read(reply, target, size) : copy_bytes(reply, target, size);
             reply += size;
         }
     }
+    if (has_extras && copying_) order.reply_size > 0 ? finish_copies() : copying_->start();
 }
 
 // Counted first, so that a PE which sees the effect of an operation also finds it counted.
-void BatchServer::apply(const Order& order, std::byte* reply) const {
+void BatchServer::apply(const Order& order, std::byte* reply) {
     for (std::size_t seat = 0; seat < order.seats; ++seat)
         if (const std::uint64_t count = order.operations[seat]; count > 0)
             apply_atomic<std::uint64_t>(&neighbourhood_.registry(order.first_seat + seat).applied, AtomicOp::add, false,
                                         count, 0);
-    carry_out<true>(order, reply);
+    order.touches_extras ? carry_out<true, true>(order, reply) : carry_out<true, false>(order, reply);
 }
 
-void BatchServer::read_again(const Order& order, std::byte* reply) const { carry_out<false>(order, reply); }
+void BatchServer::read_again(const Order& order, std::byte* reply) { carry_out<false, true>(order, reply); }
 
 }  // namespace railshmem

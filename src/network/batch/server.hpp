@@ -4,8 +4,10 @@
 #include <optional>
 #include <vector>
 
+#include "device/inlet.hpp"
 #include "network/batch/ledger.hpp"
 #include "network/batch/records.hpp"
+#include "network/link/link.hpp"
 
 namespace railshmem {
 
@@ -25,6 +27,14 @@ struct Neighbourhood {
     std::vector<Bases> members{};                    // by seat
     std::size_t my_seat = 0;
     std::size_t registry_offset = 0;  // in the scratch segment, beyond its size
+
+    // This PE's own. The main worker's lock guards them.
+    struct Extra {
+        Extent memory;
+        Inlet* inlet = nullptr;  // if it is on a GPU
+    };
+    std::array<Extra, extra_count> extras{};
+    ExtraRails extra_rails{};
 
     [[nodiscard]] Registry& registry(std::size_t seat) const {
         return *reinterpret_cast<Registry*>(members[seat][scratch_segment] + registry_offset);
@@ -51,7 +61,8 @@ public:
         std::size_t seats;
         std::size_t reply_size;
         bool fetches_atomically;  // so that its reply cannot be made a second time
-        unsigned flags;           // its writes of a word or less, if it ends in one
+        bool touches_extras;
+        unsigned flags;  // its writes of a word or less, if it ends in one
         std::array<std::uint32_t, 1U << record::seat_bits> operations;  // by seat
     };
 
@@ -60,17 +71,23 @@ public:
     // Whether every record is whole, known, aligned if atomic, and inside its segment. If so, fills in the order.
     [[nodiscard]] bool check(std::span<const std::byte> records, bool is_relayed, Order& order) const;
 
-    // Carries out the records, in order.
-    void apply(const Order& order, std::byte* reply) const;
+    // Carries out the records, in order. Puts to a GPU may still be under way afterwards.
+    void apply(const Order& order, std::byte* reply);
+    // Waits for those. Call it before any receipt leaves.
+    void finish_copies() {
+        if (copying_) [[unlikely]]
+            std::exchange(copying_, nullptr)->finish();
+    }
 
     // Carries out only the gets, for a batch that was applied before.
-    void read_again(const Order& order, std::byte* reply) const;
+    void read_again(const Order& order, std::byte* reply);
 
 private:
-    template <bool writes>
-    void carry_out(const Order& order, std::byte* reply) const;
+    template <bool writes, bool has_extras>
+    void carry_out(const Order& order, std::byte* reply);
 
     const Neighbourhood& neighbourhood_;
+    Inlet* copying_ = nullptr;
 };
 
 }  // namespace railshmem

@@ -14,8 +14,7 @@ bool is_trial(const Link& path, Seconds time) {
 
 // Ties go to the path whose turn it is.
 template <class Cost>
-Link& Balancer::cheapest(const Peer& peer, Cost cost) const {
-    const auto paths = peer.paths();
+Link& Balancer::cheapest(std::span<Link* const> paths, Cost cost) const {
     std::size_t index = turn_ % paths.size();
     Link* best = paths[index];
     auto least = cost(*best);
@@ -49,22 +48,26 @@ Link& Balancer::quickest(const Peer& peer, Load load, Seconds time) const {
 }
 
 Link& Balancer::choose(const Peer& peer, Load load, Seconds time) {
-    switch (peer.path_count == 1 ? Policy::single : policy_) {
+    if (peer.path_count == 1) return *peer.links[0];
+    return policy_ == Policy::adaptive && load.is_small() ? quickest(peer, load, time)
+                                                          : choose_among(peer.paths(), load, time);
+}
+
+Link& Balancer::choose_among(std::span<Link* const> paths, Load load, Seconds time) {
+    switch (policy_) {
         case Policy::single: break;
         // Turns are counted in bytes and for each peer, so no pattern of sizes or targets can favour one rail.
         case Policy::round_robin:
-            return cheapest(peer, [&](const Link& path) { return path.past ? path.past->dealt[load.direction] : 0; });
-        case Policy::random: return *peer.links[random_.below(peer.path_count)];
+            return cheapest(paths, [&](const Link& path) { return path.past ? path.past->dealt[load.direction] : 0; });
+        case Policy::random: return *paths[random_.below(static_cast<std::uint32_t>(paths.size()))];
         case Policy::adaptive:
-            if (load.is_small()) return quickest(peer, load, time);
-            return cheapest(peer, [&](const Link& path) { return path.time_to_deliver(load, time); });
+            return cheapest(paths, [&](const Link& path) { return path.time_to_deliver(load, time); });
     }
-    return *peer.links[0];
+    return *paths[0];
 }
 
 void Balancer::chosen(Link& path, Load load, Seconds time) {
-    path.deal(load.direction, load.size, 1);
-    ++turn_;
+    took_turn(path, load);
     if (!load.is_small()) return;
     Peer& peer = *path.peer;
     if (is_trial(path, time)) {

@@ -18,6 +18,13 @@ public:
     // The chosen path took the load.
     void chosen(Link& path, Load load, Seconds time);
 
+    // The same two for links that need not be the peer's paths.
+    Link& choose_among(std::span<Link* const> paths, Load load, Seconds time);
+    void took_turn(Link& path, Load load) {
+        path.deal(load.direction, load.size, 1);
+        ++turn_;
+    }
+
     // Whether a small load on the path should be answered at once, for the sake of measuring.
     [[nodiscard]] bool wants_timing(const Link& path, Seconds time) const {
         return policy_ == Policy::adaptive && path.peer->path_count > 1 && path.round_trip.is_stale(time);
@@ -25,7 +32,7 @@ public:
 
 private:
     template <class Cost>
-    Link& cheapest(const Peer& peer, Cost cost) const;
+    Link& cheapest(std::span<Link* const> paths, Cost cost) const;
     [[nodiscard]] Link& quickest(const Peer& peer, Load load, Seconds time) const;
 
     Policy policy_;

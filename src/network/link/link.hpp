@@ -27,6 +27,10 @@ struct Load {
     [[nodiscard]] bool is_small() const { return size < 4096; }
 };
 
+// For each extra heap of a PE, the rails that are near it. All bits are set for any rail, and none if there is no heap.
+using ExtraRails = std::array<RailSet, extra_count>;
+constexpr RailSet any_rail = ~RailSet{0};
+
 struct Link;
 struct Peer;
 
@@ -117,6 +121,8 @@ struct Link {
         std::uint64_t newest_stamp = 0;        // of the batches that have come by it
         std::uint64_t newest_stamp_there = 0;  // the peer's, as of our generation
         std::uint64_t newest_request = 0;      // to give it up
+        Seconds asked = 0;                     // for the keys of its extra heaps
+        ExtraRails extras{};                   // as of our keys
     };
     History& history() {
         if (!past) [[unlikely]]

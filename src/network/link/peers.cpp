@@ -148,6 +148,24 @@ void Peers::add_reserves(Peer& peer) try {
     fail(error.what());
 }
 
+std::vector<Link*> Peers::between(Peer& peer, RailSet ours, RailSet theirs) try {
+    const Card card = job_.directory.card(peer.pe);
+    const auto assigning = [](std::vector<RailCard> rails, RailSet wanted) {
+        for (std::size_t rail = 0; rail < rails.size() && wanted != any_rail; ++rail)
+            rails[rail].transmits = wanted >> rail & 1;
+        return rails;
+    };
+    const std::array rails{assigning(job_.card.rails, ours), assigning(card.rails, theirs)};
+    const Side local{rails[0], our_side(card, job_.directory.bad_rails(job_.me)).bad, job_.is_routed};
+    const Side remote{rails[1], their_side(card, job_.directory.bad_rails(peer.pe)).bad};
+    std::vector<Link*> links;
+    for (const RailPair pair : pair_rails(local, remote, static_cast<unsigned>(job_.me)))
+        links.push_back(&connect(peer, card, pair));
+    return links;
+} catch (const std::exception& error) {
+    fail(error.what());
+}
+
 // In need, one other link serves. PEs take turns over the best of those.
 void Peers::arrange(Peer& peer) const {
     if (peer.path_count == 0) return;

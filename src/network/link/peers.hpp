@@ -67,6 +67,8 @@ public:
 
     // Adds a link on each rail that has none to the peer yet, if it can have one.
     void add_reserves(Peer& peer);
+    // The links between some rails of ours and some of the peer's. `any_rail` stands for a side's usual ones.
+    std::vector<Link*> between(Peer& peer, RailSet ours, RailSet theirs);
     // Chooses the peer's paths again, by the state of their ways.
     void arrange(Peer& peer) const;
     // The ways that were found dead at start-up, and have been met since the last call.

@@ -25,6 +25,7 @@ struct Flight {
     std::uint64_t stamp;
     std::uint32_t generation;  // of the keys
     bool is_repeat;
+    bool is_read_back;  // a write to a GPU, which has completed
 
     union {
         // Receipts and greetings need no buffer, so that no shortage of those can hold them up.
@@ -94,15 +95,19 @@ public:
     // Throws Error.
     void reopen() {
         const std::vector<RemoteKey> keys = rail_->reopen();
-        std::copy(keys.begin(), keys.end(), keys_.begin());
+        for (std::size_t n = 0; n < keys.size(); ++n) keys_[exposed_[n]] = keys[n];
         is_shut_ = false;
     }
     // While it is shut, nobody has keys that will ever work again.
     void skip_generation() { ++generation_; }
     [[nodiscard]] bool is_shut() const { return is_shut_; }
     [[nodiscard]] std::uint32_t generation() const { return generation_; }
-    // Those of the first generation are on the card instead.
-    [[nodiscard]] const std::array<RemoteKey, Regions::most>& keys() const { return keys_; }
+    // Throws Error.
+    RemoteKey expose(std::size_t region, std::span<std::byte> memory, Residence residence = {}) {
+        keys_[region] = rail_->expose(memory, residence);
+        return keys_[exposed_.emplace_back(region)];
+    }
+    [[nodiscard]] const std::array<RemoteKey, Regions::most_with_extras>& keys() const { return keys_; }
 
     // What a completion's context is, or null.
     [[nodiscard]] Flight* flight_at(void* context) const {
@@ -119,7 +124,8 @@ private:
     std::unique_ptr<Rail> rail_;
     List<Inbox, &Inbox::hook> parked_;
     Traffic traffic_;
-    std::array<RemoteKey, Regions::most> keys_{};
+    std::array<RemoteKey, Regions::most_with_extras> keys_{};
+    std::vector<std::size_t> exposed_;  // the regions, in the rail's order
     std::uint32_t generation_ = 0;
     bool is_shut_ = false;
 };

@@ -23,8 +23,8 @@ Ports::Ports(std::span<const Nic* const> nics, const Provider& provider, std::si
     for (const auto& port : ports_) port->post_inboxes(sizeof(MessageHeader) + payload_limit_);
 }
 
-void Ports::register_local(std::span<std::byte> memory) {
-    for (const auto& port : ports_) port->rail().register_local(memory);
+void Ports::register_local(std::span<std::byte> memory, Residence residence) {
+    for (const auto& port : ports_) port->rail().register_local(memory, residence);
 }
 
 void Ports::retire(RailSet rails) {

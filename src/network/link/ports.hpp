@@ -22,7 +22,7 @@ public:
     [[nodiscard]] std::size_t max_transfer() const { return max_transfer_; }
     [[nodiscard]] std::size_t payload_limit() const { return payload_limit_; }
 
-    void register_local(std::span<std::byte> memory);
+    void register_local(std::span<std::byte> memory, Residence residence = {});
 
     // For an owner whose registered memory goes before this object does.
     void close() { ports_.clear(); }
@@ -71,8 +71,9 @@ public:
     void suspect_all() { due_ = in_use_; }
 
     // Stops at the first rail with news, which someone may be waiting for, and starts with the next one next time.
-    // Returns whether there was any. The handler has news(), completed(Flight&), failed(Flight&, text), and
-    // received(rail, message, size), which returns false to be given the message again later.
+    // Returns whether there was any. The handler has news(); failed(Flight&, text); completed(Flight&), which returns
+    // false to keep the flight; and received(rail, message, size), which returns false to be given the message again
+    // later.
     template <class Handler>
     bool poll(Seconds time, Handler& handler) {
         if (has_parked_ && offer_parked(handler)) [[unlikely]]
@@ -148,8 +149,7 @@ private:
         Port& port = *ports_[rail];
         for (const Completion& completion : completions) {
             if (Flight* flight = port.flight_at(completion.context)) {
-                handler.completed(*flight);
-                port.give_back(*flight);
+                if (handler.completed(*flight)) port.give_back(*flight);
             } else if (Inbox* inbox = port.inbox_at(completion.context)) {
                 inbox->size = completion.size;
                 if (!offer(rail, *inbox, handler)) [[unlikely]]

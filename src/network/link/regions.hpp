@@ -1,4 +1,5 @@
-// How a PE's symmetric memory is cut up for registration: the static variables, and then the heap in equal parts.
+// How a PE's symmetric memory is cut up for registration: the static variables, and then the heap in equal parts. Each
+// extra heap is one region, with an index beyond those.
 #pragma once
 
 #include <algorithm>
@@ -12,6 +13,7 @@ namespace railshmem {
 class Regions {
 public:
     static constexpr std::size_t most = 9;
+    static constexpr std::size_t most_with_extras = most + extra_count;
     // No region starts or ends within an aligned block of this size, by offset or by address.
     static constexpr std::size_t grain = 1 << 30;
 
@@ -31,7 +33,9 @@ public:
     }
 
     // Of the region that holds the place.
-    [[nodiscard]] std::size_t index(Location place) const { return is_heap(place) ? 1 + (place.bits >> bits_) : 0; }
+    [[nodiscard]] std::size_t index(Location place) const {
+        return is_heap(place) ? 1 + (place.bits >> bits_) : place.is_extra() ? most + place.extra() : 0;
+    }
     [[nodiscard]] std::size_t span(Location place) const {
         return 1ULL << (is_heap(place) ? bits_ : Location::offset_bits);
     }

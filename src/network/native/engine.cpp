@@ -70,7 +70,7 @@ Flight* NativeEngine::launch(Transfer& transfer, std::byte* local, Location remo
     flight->remote = remote;
     flight->stamp = ports_.next_stamp();
     flight->generation = link.generation;
-    flight->is_repeat = false;
+    flight->is_repeat = flight->is_read_back = false;
     if (!ports_.posted(post(transfer, *flight, size), *flight)) {
         if (bounce) bounces_.give_back(bounce);
         return nullptr;
@@ -99,6 +99,21 @@ long NativeEngine::post(Transfer& transfer, Flight& flight, std::size_t size) {
     return rail.write(local, remote, flight.context);
 }
 
+bool NativeEngine::reads_back(Flight& flight) {
+    if (!static_cast<Transfer*>(flight.owner)->writes_device || std::exchange(flight.is_read_back, true)) return false;
+    if (!post_read_back(flight)) refused_.push_back(&flight);
+    return true;
+}
+
+// If the link has broken, it is refused until the rail is shut, which takes the flight back.
+bool NativeEngine::post_read_back(Flight& flight) {
+    Link& link = *flight.link;
+    Rail& rail = ports_.of(link).rail();
+    ports_.expect(link);
+    return rail.read({flight.bytes.data(), 1, rail.descriptor_of(flight.bytes.data(), 1)},
+                     link.remote(flight.remote + (flight.piece.load.size - 1)), flight.context) == 0;
+}
+
 void NativeEngine::complete(const Flight& flight, Seconds time) {
     auto& transfer = *static_cast<Transfer*>(flight.owner);
     const Piece& piece = flight.piece;
@@ -120,6 +135,7 @@ Stranded NativeEngine::strand(const Flight& flight) {
     const Load load = flight.piece.load;
     if (!load.is_small()) link.flow(load.direction).window.lost(load.size);
     link.withdraw(flight.piece);
+    std::erase(refused_, &flight);
     release(flight);
     return {static_cast<Transfer*>(flight.owner),
             flight.local,

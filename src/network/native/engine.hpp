@@ -22,6 +22,7 @@ struct Transfer {
     std::uint32_t acknowledged = 0;  // of the pieces: the NIC is done with them, but they may not be visible yet
     std::size_t unattended = 0;      // its whole size, if it is to go on while nobody polls; else 0
     Volley* volley = nullptr;        // if it stands for many of the program's calls, which count as one piece
+    bool writes_device = false;
 
     [[nodiscard]] Direction direction() const {
         return form == Form::read || (form == Form::atomic && local) ? inward : outward;
@@ -49,6 +50,15 @@ public:
     // Sends the next piece.
     Start start(Transfer& transfer, Link& link, Seconds time);
 
+    // A completion says nothing of a GPU's memory, which lies on another branch of the bus. So a piece that is written
+    // there is delivered only once its last byte has been read back. Returns whether the flight stays out for that.
+    bool reads_back(Flight& flight);
+    void retry() {
+        if (!refused_.empty()) [[unlikely]]
+            std::erase_if(refused_, [&](Flight* flight) { return post_read_back(*flight); });
+    }
+    [[nodiscard]] bool has_refused() const { return !refused_.empty(); }
+
     // The piece has been delivered.
     void complete(const Flight& flight, Seconds time);
     // It has not, as far as we know, and the provider is done with it. It still counts among its transfer's pieces.
@@ -62,11 +72,13 @@ private:
     Flight* launch(Transfer& transfer, std::byte* local, Location remote, std::size_t size, bool is_bounced, Link& link,
                    Seconds time);
     long post(Transfer& transfer, Flight& flight, std::size_t size);
+    bool post_read_back(Flight& flight);
     void release(const Flight& flight);
 
     Ports& ports_;
     std::size_t stripe_size_;
     Pool<MessageBuffer> bounces_;
+    std::vector<Flight*> refused_;  // to be read back
 };
 
 }  // namespace railshmem

@@ -17,7 +17,9 @@ struct Blocks {
         remote = remote + static_cast<std::size_t>(remote_stride);
     }
     void skip_to(std::size_t left, std::byte*& local, Location& remote) {
-        while (count > left) step(local, remote);
+        const auto skipped = static_cast<std::ptrdiff_t>(std::exchange(count, left) - left);
+        local += skipped * local_stride;
+        remote = remote + static_cast<std::size_t>(skipped * remote_stride);
     }
 
     std::size_t size;

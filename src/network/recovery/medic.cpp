@@ -7,6 +7,7 @@ Medic::Medic(const Job& job, const Setup& setup, const Neighbourhood& neighbourh
              Ports& ports, Peers& peers, Messenger& messenger, NativeEngine& engine, Streams& streams, Flusher& flusher,
              Volleys& volleys)
     : job_(job),
+      neighbourhood_(neighbourhood),
       failures_(failures),
       ports_(ports),
       peers_(peers),
@@ -125,9 +126,19 @@ void Medic::hear(Link& link, std::span<const std::byte> payload, Seconds time) {
         give_up(peers_.way_of(*about), time);
     }
     Port& port = ports_[rails.local];
-    if (port.generation() <= notice.generation && port.is_shut()) port.skip_generation();
-    if (port.generation() <= notice.generation) return shutter_.request(rails.local, time);
-    Notice{0, about ? about->history().newest_stamp : 0, port.keys(), port.generation(), rails, Notice::Kind::answer}
+    if (notice.kind != Notice::Kind::question && port.generation() <= notice.generation) {
+        if (port.is_shut()) port.skip_generation();
+        if (port.generation() <= notice.generation) return shutter_.request(rails.local, time);
+    }
+    // The keys of a shut port would only get it shut again.
+    if (notice.kind == Notice::Kind::question && port.is_shut()) return;
+    Notice{0,
+           about ? about->history().newest_stamp : 0,
+           port.keys(),
+           neighbourhood_.extra_rails,
+           port.generation(),
+           rails,
+           Notice::Kind::answer}
         .post(messenger_.courier(), link);
 }
 

@@ -40,6 +40,7 @@ private:
     void take_back(const Flight& flight, const std::string* reason, Seconds time);
 
     const Job& job_;
+    const Neighbourhood& neighbourhood_;
     const Failures& failures_;
     Ports& ports_;
     Peers& peers_;

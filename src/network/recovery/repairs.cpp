@@ -29,10 +29,16 @@ void Repairs::ask(Link& link, Notice::Kind kind, Seconds time) {
 }
 
 void Repairs::hear_answer(Link& link, const Notice& answer) {
-    if (answer.generation <= link.generation) return;
-    link.generation = answer.generation;
-    std::copy_n(answer.keys.begin(), link.keys.size(), link.keys.begin());
-    link.history().newest_stamp_there = answer.newest_stamp;
+    Link::History& history = link.history();
+    const auto heaps = [](const ExtraRails& extras) {
+        return extras.size() - std::count(extras.begin(), extras.end(), 0);
+    };
+    if (std::pair(answer.generation, heaps(answer.extras)) <= std::pair(link.generation, heaps(history.extras))) return;
+    if (std::exchange(link.generation, answer.generation) != answer.generation)
+        history.newest_stamp_there = answer.newest_stamp;
+    history.extras = answer.extras;
+    link.keys.assign(answer.keys.data(),
+                     answer.keys.data() + (heaps(answer.extras) > 0 ? answer.keys.size() : link.keys.size()));
 }
 
 unsigned Repairs::strand(const Flight& flight, bool has_failed, Seconds time) {
@@ -91,7 +97,8 @@ void Repairs::repeat_next(Case& open, Seconds time) {
         const std::vector<Link*>& links = open.peer->links;
         for (std::size_t step = 0; step < links.size() && !open.repeating; ++step) {
             Link& link = *links[(piece.failures / 2 + step) % links.size()];
-            if (ports_.is_open(link) && messenger_.greeter().is_known(link) && engine_.repeat(stranded, link, time))
+            if (ports_.is_open(link) && messenger_.greeter().is_known(link) &&
+                is_told_of(stranded.remote, link, ports_, messenger_, time) && engine_.repeat(stranded, link, time))
                 open.repeating = stamp;
         }
         return;

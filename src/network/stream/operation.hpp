@@ -14,6 +14,12 @@ namespace railshmem {
 struct Stream;
 struct Channel;
 
+// What binds an operation that touches a GPU or an extra heap to certain links.
+struct Detour {
+    RailSet ours = any_rail;  // those near the local memory
+    Location place{};         // in the extra heap that it touches, if any
+};
+
 // A batch or a transfer, as its form says. Either counts its calls, and may own a buffer, in the fields of the batch.
 struct Operation : Batch, Transfer {
     enum class State : std::uint8_t {
@@ -34,6 +40,7 @@ struct Operation : Batch, Transfer {
 
     State state;
     bool follows_fence;
+    bool has_detour;
     std::uint64_t first_epoch;
     std::uint64_t ticket;  // grows with each operation of the worker; 0 once finished
     Stream* stream;
@@ -42,6 +49,7 @@ struct Operation : Batch, Transfer {
     Hook<Operation> in_queue;
     Hook<Operation> in_stream;
     Hook<Operation> in_channel;
+    Detour detour;
 };
 
 struct Share;

@@ -56,6 +56,7 @@ Stream& Streams::open_stream(Channel& channel, Hop hop, std::uint64_t epoch) {
     operation.buffer = nullptr;
     operation.pieces = operation.acknowledged = 0;
     operation.volley = nullptr;
+    operation.has_detour = operation.writes_device = false;
     operation.ticket = ++last_ticket_;
     operation.stream = &stream;
     operation.signal = nullptr;

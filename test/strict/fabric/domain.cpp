@@ -77,7 +77,10 @@ Domain::Domain(Fabric& parent, const fi_info& chosen, void* context)
         calls.endpoint = open_endpoint;
         calls.query_atomic = query_atomic;
     });
-    mr = table_of<fi_ops_mr>([](fi_ops_mr& calls) { calls.reg = register_memory; });
+    mr = table_of<fi_ops_mr>([](fi_ops_mr& calls) {
+        calls.reg = register_memory;
+        calls.regattr = register_with_attributes;
+    });
 }
 
 void Domain::progress() {

@@ -127,6 +127,7 @@ Endpoint::~Endpoint() {
     for (Arrival& arrival : arrivals_)
         if (profile().acknowledges_early && arrival.header.kind == Kind::write)
             while (!write(arrival)) arrival.delay = {};
+    clear_bus();
     for (const auto& [number, operation] : operations_) domain->contexts.erase(operation.context);
     for (const Operation& operation : receives_) domain->contexts.erase(operation.context);
 }

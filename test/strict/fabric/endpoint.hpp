@@ -65,6 +65,7 @@ private:
     bool deliver(const Arrival& message);
     bool write(Arrival& arrival);
     bool change(Arrival& arrival);
+    void clear_bus();
 
     Use<AddressVector> vector_;
     Use<Queue> transmit_queue_, receive_queue_;
@@ -75,6 +76,8 @@ private:
     std::vector<std::pair<Address, std::uint64_t>> unrung_;
     std::deque<Operation> receives_;
     std::list<Arrival> arrivals_;
+    // Writes to a GPU that have completed. Only a read of a GPU's memory pushes them over the bus.
+    std::vector<std::pair<char*, Bytes>> on_bus_;
 };
 
 }  // namespace strict

@@ -66,8 +66,10 @@ ssize_t Endpoint::transmit(Operation operation, fi_addr_t peer) {
             ": it is too long to inject");
     if (const ssize_t status = admit(operation, *transmit_queue_.get(), operations_.size())) return ring(), status;
 
-    for (const Buffer& source : operation.sources)
-        operation.sent.insert(operation.sent.end(), source.start, source.start + source.length);
+    for (const Buffer& source : operation.sources) {
+        const char* start = check_local(*this, operation.call, source);
+        operation.sent.insert(operation.sent.end(), start, start + source.length);
+    }
     request.operation = next_operation_++;
     request.reply = reply_to(operation);
     operation.may_complete = request.reply == Reply::never;
@@ -109,14 +111,14 @@ void Endpoint::progress() {
 
 void Endpoint::complete(const Operation& operation) {
     // Until now a NIC could have read the sources, and need not have written the result.
-    check_buffers(*this, operation);
     const char* sent = operation.sent.data();
     for (const Buffer& source : operation.sources) {
-        require(std::equal(source.start, source.start + source.length, sent), operation.call,
+        const char* start = check_local(*this, operation.call, source);
+        require(std::equal(start, start + source.length, sent), operation.call,
                 ": the source buffer was changed before the operation completed");
         sent += source.length;
     }
-    std::copy(operation.answer.begin(), operation.answer.end(), operation.result.start);
+    std::copy(operation.answer.begin(), operation.answer.end(), check_local(*this, operation.call, operation.result));
 
     fi_cq_err_entry entry{};
     entry.op_context = operation.context;

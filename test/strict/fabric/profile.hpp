@@ -43,6 +43,7 @@ struct Profile {
     bool repeats_writes = false;
     bool overruns = false;  // nothing protects a completion queue
     bool needs_initiator_address = false;
+    bool reaches_devices = false;  // FI_HMEM, with the imitated driver
 };
 
 // Null if FI_STRICT_PROFILE is not set, which leaves libfabric as it was.

@@ -16,7 +16,8 @@ constexpr std::uint64_t modifiers = transmit_modifiers | receive_modifiers;
 constexpr std::uint64_t reach = FI_LOCAL_COMM | FI_REMOTE_COMM;
 
 std::uint64_t offered_capabilities() {
-    return FI_MSG | FI_RMA | (profile().atomics != Atomics::none ? FI_ATOMIC : 0) | modifiers | reach;
+    return FI_MSG | FI_RMA | (profile().atomics != Atomics::none ? FI_ATOMIC : 0) |
+           (profile().reaches_devices ? FI_HMEM : 0) | modifiers | reach;
 }
 
 bool matches(const char* wanted, const char* name) { return !wanted || std::strcmp(wanted, name) == 0; }
@@ -29,7 +30,8 @@ bool can_meet(const fi_info& hints) {
            (hints.ep_attr->type == FI_EP_UNSPEC || hints.ep_attr->type == FI_EP_RDM) &&
            (hints.addr_format == FI_FORMAT_UNSPEC || hints.addr_format == FI_SOCKADDR_IN) &&
            (hints.caps & ~offered_capabilities()) == 0 && (rules.mode & ~hints.mode) == 0 &&
-           (rules.needed_mr_mode & ~domain.mr_mode) == 0 && domain.data_progress != FI_PROGRESS_AUTO &&
+           (!(hints.caps & FI_HMEM) || domain.mr_mode & FI_MR_HMEM) && (rules.needed_mr_mode & ~domain.mr_mode) == 0 &&
+           domain.data_progress != FI_PROGRESS_AUTO &&
            ((hints.tx_attr->msg_order | hints.rx_attr->msg_order) & ~rules.orders) == 0 &&
            hints.tx_attr->inject_size == 0 && hints.tx_attr->size <= rules.queue_size &&
            hints.rx_attr->size <= rules.queue_size && hints.ep_attr->max_msg_size <= rules.transfer_size;
@@ -67,7 +69,8 @@ Info describe(const fi_info& real, const fi_info& hints) {
     domain.control_progress = domain.data_progress = FI_PROGRESS_MANUAL;
     domain.resource_mgmt = FI_RM_ENABLED;
     domain.av_type = hints.domain_attr->av_type;
-    domain.mr_mode = rules.needed_mr_mode | (rules.optional_mr_mode & hints.domain_attr->mr_mode);
+    domain.mr_mode = rules.needed_mr_mode | (rules.optional_mr_mode & hints.domain_attr->mr_mode) |
+                     (info->caps & FI_HMEM ? FI_MR_HMEM : 0);
     domain.mr_key_size = rules.key_size;
     domain.mr_cnt = rules.regions;
     domain.cntr_cnt = rules.counters;

@@ -1,5 +1,6 @@
 #include "region.hpp"
 
+#include <dlfcn.h>
 #include <linux/futex.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
@@ -21,6 +22,13 @@ bool can_pin(const void* start, std::size_t length, std::uint64_t access) {
         return syscall(SYS_futex, word, FUTEX_WAKE_OP_PRIVATE, 0, 0, word, FUTEX_OP(FUTEX_OP_ADD, 0, 0, 0)) >= 0;
     };
     return !(access & (FI_RECV | FI_READ | FI_REMOTE_WRITE)) || (writable(first) && writable(first + length - 1));
+}
+
+// Null unless the imitated driver is loaded, and the bytes are its memory.
+char* device_memory(const void* start, std::size_t length, int& device) {
+    using Look = void* (*)(const void*, std::size_t, int*);
+    static const auto look = reinterpret_cast<Look>(dlsym(RTLD_DEFAULT, "imitation_dma"));
+    return look ? static_cast<char*>(look(start, length, &device)) : nullptr;
 }
 
 void check_access(const Region& region, const Endpoint& endpoint, const char* what, std::uint64_t offset,
@@ -71,14 +79,39 @@ int Region::enable() {
     return 0;
 }
 
-int register_memory(fid_t handle, const void* start, std::size_t length, std::uint64_t access, std::uint64_t offset,
-                    std::uint64_t key, std::uint64_t, fid_mr** out, void* context) {
+int register_memory(fid_t domain, const void* start, std::size_t length, std::uint64_t access, std::uint64_t offset,
+                    std::uint64_t key, std::uint64_t flags, fid_mr** out, void* context) {
+    const iovec bytes{const_cast<void*>(start), length};
+    fi_mr_attr attributes{};
+    attributes.mr_iov = &bytes;
+    attributes.iov_count = 1;
+    attributes.access = access;
+    attributes.offset = offset;
+    attributes.requested_key = key;
+    attributes.context = context;
+    return register_with_attributes(domain, &attributes, flags, out);
+}
+
+int register_with_attributes(fid_t handle, const fi_mr_attr* attributes, std::uint64_t, fid_mr** out) {
     Domain& domain = Domain::of(handle);
     const std::lock_guard lock(domain.mutex);
-    require(offset == 0, "fi_mr_reg: the offset is reserved, and must be 0");
+    require(attributes->offset == 0 && attributes->iov_count == 1, "fi_mr_reg: the offset must be 0, and the count 1");
+    const auto [start, length] = *attributes->mr_iov;
+    const std::uint64_t access = attributes->access;
+    std::uint64_t key = attributes->requested_key;
+    int device = 0;
+    char* on_bus = device_memory(start, length, device);
+    require(attributes->iface == (on_bus ? FI_HMEM_CUDA : FI_HMEM_SYSTEM),
+            "fi_mr_reg: iface is not that of the memory");
+    if (on_bus) {
+        require(domain.info->caps & FI_HMEM, "fi_mr_regattr: the hints did not ask for FI_HMEM");
+        require(attributes->device.cuda == device,
+                "fi_mr_regattr: the device is wrong, or its memory lacks SYNC_MEMOPS");
+        if (fails("fi_mr_regattr")) return -FI_EFAULT;
+    }
     if (fails("fi_mr_reg") || domain.regions_by_key.size() == profile().regions) return -FI_ENOMEM;
     if (length > profile().region_size) return -FI_EINVAL;
-    if (domain.demands(FI_MR_ALLOCATED) && !can_pin(start, length, access)) return -FI_EFAULT;
+    if (domain.demands(FI_MR_ALLOCATED) && !on_bus && !can_pin(start, length, access)) return -FI_EFAULT;
     const std::uint64_t largest_key = ~0ULL >> (64 - 8 * domain.info->domain_attr->mr_key_size);
     if (domain.demands(FI_MR_PROV_KEY)) {
         do key = domain.chance.below(largest_key);
@@ -86,17 +119,20 @@ int register_memory(fid_t handle, const void* start, std::size_t length, std::ui
     }
     if (key > largest_key) return -FI_EKEYREJECTED;
     if (domain.regions_by_key.contains(key)) return -FI_ENOKEY;
-    auto* region = new Region(domain, key, context);
-    region->start = static_cast<char*>(const_cast<void*>(start));
+    auto* region = new Region(domain, key, attributes->context);
+    region->start = static_cast<char*>(start);
+    region->on_bus = on_bus;
     region->length = length;
     region->access = access;
     *out = region;
     return 0;
 }
 
-void check_local(const Endpoint& endpoint, const char* call, const Buffer& buffer) {
+char* check_local(const Endpoint& endpoint, const char* call, const Buffer& buffer) {
     const Domain& domain = *endpoint.domain.get();
-    if (buffer.length == 0 || (!buffer.descriptor && !domain.demands(FI_MR_LOCAL))) return;
+    int device = 0;
+    require(buffer.descriptor || !device_memory(buffer.start, 1, device), call, ": a GPU's memory needs a descriptor");
+    if (buffer.length == 0 || (!buffer.descriptor && !domain.demands(FI_MR_LOCAL))) return buffer.start;
     require(buffer.descriptor, call, ": FI_MR_LOCAL needs a descriptor for each local buffer");
     const auto found = domain.regions_by_descriptor.find(buffer.descriptor);
     require(found != domain.regions_by_descriptor.end(), call, ": the descriptor names no open region of this domain");
@@ -104,6 +140,7 @@ void check_local(const Endpoint& endpoint, const char* call, const Buffer& buffe
     check_access(region, endpoint, call,
                  reinterpret_cast<std::uintptr_t>(buffer.start) - reinterpret_cast<std::uintptr_t>(region.start),
                  buffer.length, buffer.access);
+    return region.on_bus ? region.on_bus + (buffer.start - region.start) : buffer.start;
 }
 
 char* find_remote(const Endpoint& endpoint, const Header& request, std::uint64_t access) {
@@ -115,7 +152,13 @@ char* find_remote(const Endpoint& endpoint, const Header& request, std::uint64_t
     const std::uint64_t offset =
         request.address - (domain.demands(FI_MR_VIRT_ADDR) ? reinterpret_cast<std::uintptr_t>(region.start) : 0);
     check_access(region, endpoint, "remote access", offset, request.length, access);
-    return region.start + offset;
+    require(!region.on_bus || request.kind == Kind::write || request.kind == Kind::read,
+            "remote access: an atomic on a GPU");
+    return (region.on_bus ? region.on_bus : region.start) + offset;
+}
+
+bool is_for_device(const Endpoint& endpoint, const Header& request) {
+    return endpoint.domain->regions_by_key.at(request.key)->on_bus;
 }
 
 }  // namespace strict

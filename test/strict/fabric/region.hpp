@@ -17,6 +17,7 @@ struct Region : Object<Region, fid_mr> {
     Use<Endpoint> endpoint;
     std::uint64_t true_key;
     char* start = nullptr;
+    char* on_bus = nullptr;  // where a GPU's memory can be touched; null for the host's
     std::size_t length = 0;
     std::uint64_t access = 0;
     bool enabled = false;
@@ -24,6 +25,8 @@ struct Region : Object<Region, fid_mr> {
 
 int register_memory(fid_t domain, const void* start, std::size_t length, std::uint64_t access, std::uint64_t offset,
                     std::uint64_t key, std::uint64_t flags, fid_mr** out, void* context);
+
+int register_with_attributes(fid_t domain, const fi_mr_attr* attributes, std::uint64_t flags, fid_mr** out);
 
 // The initiator's side of an operation.
 struct Buffer {
@@ -33,8 +36,9 @@ struct Buffer {
     std::uint64_t access = 0;
 };
 
-// Both abort unless the access is allowed.
-void check_local(const Endpoint& endpoint, const char* call, const Buffer& buffer);
+// Both abort unless the access is allowed, and return where the bytes can be touched.
+char* check_local(const Endpoint& endpoint, const char* call, const Buffer& buffer);
 char* find_remote(const Endpoint& endpoint, const Header& request, std::uint64_t access);
+bool is_for_device(const Endpoint& endpoint, const Header& request);
 
 }  // namespace strict

@@ -1,5 +1,6 @@
 // An operation's life at its target: held back, overtaken by whatever may overtake it, and carried out in pieces.
 #include <algorithm>
+#include <utility>
 
 #include "endpoint.hpp"
 
@@ -124,6 +125,7 @@ bool Endpoint::advance(Arrival& arrival) {
     if (request.kind == Kind::atomic || request.kind == Kind::fetching_atomic) return change(arrival);
     if (request.kind == Kind::read) {
         const char* source = find_remote(*this, request, FI_REMOTE_READ);
+        if (is_for_device(*this, request)) clear_bus();
         arrival.payload.resize(request.length);
         copy_as_nic(arrival.payload.data(), source, request.length);
         return true;
@@ -152,6 +154,7 @@ bool Endpoint::deliver(const Arrival& message) {
 bool Endpoint::write(Arrival& arrival) {
     char* target = find_remote(*this, arrival.header, FI_REMOTE_WRITE);
     const std::size_t length = arrival.payload.size();
+    if (is_for_device(*this, arrival.header)) return on_bus_.emplace_back(target, arrival.payload), true;
     if (arrival.begun) {
         copy_as_nic(target, arrival.payload.data(), profile().repeats_writes ? length : arrival.cut);
         return true;
@@ -165,6 +168,10 @@ bool Endpoint::write(Arrival& arrival) {
     }
     copy_as_nic(target + arrival.cut, arrival.payload.data() + arrival.cut, length - arrival.cut);
     return arrival.delay.polls == 0;
+}
+
+void Endpoint::clear_bus() {
+    for (const auto& [target, bytes] : std::exchange(on_bus_, {})) copy_as_nic(target, bytes.data(), bytes.size());
 }
 
 bool Endpoint::change(Arrival& arrival) {

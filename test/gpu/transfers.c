@@ -1,0 +1,149 @@
+/* Puts and gets between every two kinds of memory, to every PE. */
+#include "gpu.h"
+
+/* In bytes. A size of 1 or 8 with a count of 1 goes by shmem_p or shmem_g if the local side is on the host. */
+struct shape {
+    size_t size, count;
+    ptrdiff_t to_stride, from_stride;
+};
+
+static const struct shape shapes[] = {{1, 1, 0, 0},
+                                      {8, 1, 0, 0},
+                                      {1001, 1, 0, 0},
+                                      {70001, 1, 0, 0},
+                                      {8, 300, 24, 16},
+                                      {8, 40, -16, 8},
+                                      {512, 5, 1024, 512},
+                                      {3, 4, 70000, 5},
+                                      {9000, 3, 9008, -9100},
+                                      {2700001, 1, 0, 0},
+                                      {600000, 2, 600008, 700000},
+                                      {4000, 200, 4096, 4008}};
+enum { SMALL_SHAPES = 9, MARGIN = 64 };
+
+static uint64_t stamp;
+
+static size_t reach_of(const struct shape* shape, ptrdiff_t stride) {
+    return (shape->count - 1) * (size_t)labs(stride);
+}
+static size_t span_of(const struct shape* shape, ptrdiff_t stride) {
+    return MARGIN + reach_of(shape, stride) + shape->size + MARGIN;
+}
+static ptrdiff_t start_of(const struct shape* shape, ptrdiff_t stride) {
+    return MARGIN + (stride < 0 ? (ptrdiff_t)reach_of(shape, stride) : 0);
+}
+
+static void put(const struct shape* shape, void* to, const void* from, bool is_from_host, int pe) {
+    static uint64_t signal;
+    if (shape->count > 1)
+        shmem_ibput8(to, from, shape->to_stride, shape->from_stride, shape->size, shape->count, pe);
+    else if (shape->size <= 8 && is_from_host)
+        shape->size == 1 ? shmem_uchar_p(to, *(const unsigned char*)from, pe)
+                         : shmem_uint64_p(to, *(const uint64_t*)from, pe);
+    else if (stamp / (uint64_t)pes % 3 == 0)
+        shmem_putmem_signal_nbi(to, from, shape->size, &signal, 1, SHMEM_SIGNAL_ADD, pe);
+    else
+        (stamp / (uint64_t)pes % 3 == 1 ? shmem_putmem : shmem_putmem_nbi)(to, from, shape->size, pe);
+}
+
+static void get(const struct shape* shape, void* to, const void* from, bool is_to_host, int pe) {
+    if (shape->count > 1) {
+        shmem_ibget8(to, from, shape->to_stride, shape->from_stride, shape->size, shape->count, pe);
+    } else if (shape->size == 8 && is_to_host) {
+        *(uint64_t*)to = shmem_uint64_g(from, pe);
+    } else if (stamp / (uint64_t)pes % 2 == 0) {
+        shmem_getmem(to, from, shape->size, pe);
+    } else {
+        shmem_getmem_nbi(to, from, shape->size, pe);
+        shmem_quiet();
+    }
+}
+
+/* Every PE does the same toward the one that is `distance` after it. What lies around the blocks must not change. */
+static void try_shape(const struct shape* shape, bool is_put, enum kind local, enum kind remote, int distance) {
+    unsigned char *to = buffers[is_put ? remote : local][0], *from = buffers[is_put ? local : remote][1];
+    const size_t span = span_of(shape, shape->to_stride);
+    const ptrdiff_t to_start = start_of(shape, shape->to_stride), from_start = start_of(shape, shape->from_stride);
+    const int target = (me + distance) % pes, origin = is_put ? (me + pes - distance) % pes : target;
+    stamp += (uint64_t)pes;
+    stamp_bytes(to, span, 0);
+    stamp_bytes(from, span_of(shape, shape->from_stride), stamp + (uint64_t)me);
+    shmem_barrier_all();
+    (is_put ? put : get)(shape, to + to_start, from + from_start, local == HOST_HEAP || local == HOST_PRIVATE, target);
+    if (is_put) shmem_barrier_all();
+
+    unsigned char *found = (void*)private_memory(span), *wanted = (void*)private_memory(span);
+    load(found, to, span);
+    stamp_bytes(wanted, span, 0);
+    for (ptrdiff_t block = 0; block < (ptrdiff_t)shape->count; block++)
+        for (ptrdiff_t i = 0; i < (ptrdiff_t)shape->size; i++)
+            wanted[to_start + block * shape->to_stride + i] =
+                stamped_byte(stamp + (uint64_t)origin, (size_t)(from_start + block * shape->from_stride + i));
+    REQUIRE(memcmp(found, wanted, span) == 0, "a %s of %zu times %zu bytes is wrong, between %s here and %s of PE %d",
+            is_put ? "put" : "get", shape->count, shape->size, kind_names[local], kind_names[remote], target);
+    free(found);
+    free(wanted);
+    if (!is_put) shmem_barrier_all();
+}
+
+/* transfers [small]. The large shapes go only to the next PE. */
+GPU_CASE(transfers) {
+    for (size_t n = 0; n < (argument_is(0, "small") ? SMALL_SHAPES : COUNT(shapes)); n++)
+        for (enum kind local = 0; local < KINDS; local++)
+            for (enum kind remote = local == HOST_HEAP || local == HOST_PRIVATE; remote < SYMMETRIC_KINDS; remote++)
+                for (int distance = n < SMALL_SHAPES ? 0 : 1; distance < (n < SMALL_SHAPES ? pes : 2); distance++) {
+                    try_shape(&shapes[n], true, local, remote, distance);
+                    try_shape(&shapes[n], false, local, remote, distance);
+                }
+
+    static const char constant[] = "the same on all PEs";
+    static char variable[sizeof constant];
+    shmem_getmem(buffers[DEVICE_PRIVATE][0], constant, sizeof constant, (me + 1) % pes);
+    shmem_putmem(variable, buffers[DEVICE_PRIVATE][0], sizeof constant, (me + 1) % pes);
+    shmem_barrier_all();
+    REQUIRE(strcmp(variable, constant) == 0, "a constant did not pass through the GPU into a static variable");
+}
+
+enum { THREADS = 3, SLICE = ROOM / THREADS };
+
+static void echo(int thread) {
+    choose_device();
+    shmem_ctx_t context = thread == 0 ? SHMEM_CTX_DEFAULT : new_context(SHMEM_CTX_PRIVATE);
+    for (uint64_t round = 0; round < 6; round++) {
+        const size_t at = (size_t)thread * SLICE, size = SLICE >> 2 * round;
+        unsigned char* const* local = buffers[round % 2 ? DEVICE_PRIVATE : SUPPLIED];
+        stamp_bytes(local[0] + at, size, round * THREADS + (uint64_t)thread);
+        shmem_ctx_putmem_nbi(context, buffers[DEVICE_HEAP][0] + at, local[0] + at, size, (me + 1) % pes);
+        shmem_ctx_quiet(context);
+        shmem_ctx_getmem(context, local[1] + at, buffers[DEVICE_HEAP][0] + at, size, (me + 1) % pes);
+        verify_bytes(local[1] + at, size, round * THREADS + (uint64_t)thread, 0, "a thread's echo");
+    }
+    if (thread > 0) shmem_ctx_destroy(context);
+}
+
+GPU_CASE(threads) {
+    start_crew(THREADS, echo);
+    join_crew();
+}
+
+/* near_rails. PE 0 says which rails carried its puts from the GPU to the last PE's, and its gets. */
+GPU_CASE(near_rails) {
+    shmemx_rail_t before[8], after[8];
+    const int count = shmemx_query_rails(before, COUNT(before), sizeof *before);
+    for (int round = 0; round < 4 && me == 0; round++) {
+        shmem_putmem(buffers[DEVICE_HEAP][0], buffers[round % 2 ? DEVICE_HEAP : DEVICE_PRIVATE][1], ROOM, pes - 1);
+        shmem_getmem(buffers[DEVICE_HEAP][1], buffers[SUPPLIED][1], ROOM, pes - 1);
+    }
+    shmem_quiet();
+    shmemx_query_rails(after, COUNT(after), sizeof *after);
+    if (me != 0) return;
+    uint64_t native = 0;
+    printf("carried by:");
+    for (int rail = 0; rail < count; rail++) {
+        native += after[rail].native_puts - before[rail].native_puts;
+        if (after[rail].bytes_sent + after[rail].bytes_fetched - before[rail].bytes_sent - before[rail].bytes_fetched >
+            4096)
+            printf(" %s", after[rail].device);
+    }
+    printf("; %s\n", native > 0 ? "direct" : "staged");
+}
