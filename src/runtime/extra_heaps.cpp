@@ -50,12 +50,12 @@ void* ExtraHeaps::allocate_on_device(const Heap::Request& request) {
 
 bool ExtraHeaps::make_device_heap(std::size_t first_block) {
     const std::size_t wanted = device_size_.value_or(std::clamp(first_block, default_device_size, largest_heap));
-    const std::size_t size = extremes(round_up(wanted, device_page)).first;
+    const std::size_t size = extremes(round_up(wanted, 256)).first;
     Added added{{device_segment, {}, nullptr}};
     const std::string failure = attempt([&] {
         if (size == 0) throw Error("SHMEM_DEVICE_SIZE is 0. Raise it, or unset it.");
         Gpu& gpu = *(added.heap.gpu = &current_gpu(nullptr));
-        added.memory = gpu.allocate(size);
+        added.memory = gpu.allocate(round_up(size, device_page));
         added.heap.memory = {added.memory.get(), size};
         gpu.adopt({added.memory.get(), size});
         if (routes.network) added.inlet = std::make_unique<Inlet>(gpu);
