@@ -94,32 +94,39 @@ Blocks blocks_of(const Strides& strides, std::ptrdiff_t local, std::ptrdiff_t re
     move_extra(context, haul, gpu, pe, blocking);
 }
 
-[[gnu::always_inline]] inline void put_from_host(Context& context, void* to, const void* from, std::size_t size, int pe,
-                                                 Blocking blocking) {
+[[gnu::noinline]] void put_otherwise(Context& context, void* to, const void* from, std::size_t size, int pe,
+                                     Blocking blocking) {
+    if (Gpu* gpu = gpu_of_buffer(from)) return move(context, outward, from, to, {size}, {0, size}, gpu, pe, blocking);
     if (std::byte* there = reach(to, size, pe); there && size > 0) return copy_on_host(there, from, size);
-    if (is_in_far_heap(to, size, pe))
-        return routes.network->put(*context.channel, pe, in_heap(to), from, size, wait_of(blocking));
     put_far(context, to, from, size, pe, blocking);
 }
 
-[[gnu::always_inline]] inline void get_to_host(Context& context, void* to, const void* from, std::size_t size, int pe,
-                                               Blocking blocking) {
+[[gnu::noinline]] void get_otherwise(Context& context, void* to, const void* from, std::size_t size, int pe,
+                                     Blocking blocking) {
+    if (Gpu* gpu = gpu_of_buffer(to)) return move(context, inward, to, from, {size}, {0, size}, gpu, pe, blocking);
     if (const std::byte* there = reach(from, size, pe); there && size > 0) return copy_on_host(to, there, size);
-    if (is_in_far_heap(from, size, pe))
-        return routes.network->get(*context.channel, pe, to, in_heap(from), size, wait_of(blocking));
     get_far(context, to, from, size, pe, blocking);
 }
 
-[[gnu::noinline]] void put_from_anywhere(Context& context, void* to, const void* from, std::size_t size, int pe,
-                                         Blocking blocking) {
-    if (Gpu* gpu = gpu_of_buffer(from)) return move(context, outward, from, to, {size}, {0, size}, gpu, pe, blocking);
-    put_from_host(context, to, from, size, pe, blocking);
+// For a neighbour it waits, as keep_in_order does. It fetches unless `result` is null.
+[[gnu::noinline]] void apply_otherwise(Context& context, void* target, const Atomic& atomic, void* result, int pe,
+                                       Blocking blocking, bool is_signal) {
+    if (!is_symmetric(target, atomic.size))
+        return apply_extra(context, target, atomic, result, pe, blocking, is_signal);
+    const Location location = locate_word(target, atomic.size, pe);
+    if (!result && !is_signal && !is_mapped(pe))
+        return routes.network->update(*context.channel, pe, location, atomic.op, atomic.size, atomic.operand);
+    routes.network->atomic(*context.channel, pe, location, atomic, result,
+                           is_mapped(pe) ? Wait::yes : wait_of(blocking), is_signal);
 }
 
-[[gnu::noinline]] void get_to_anywhere(Context& context, void* to, const void* from, std::size_t size, int pe,
-                                       Blocking blocking) {
-    if (Gpu* gpu = gpu_of_buffer(to)) return move(context, inward, to, from, {size}, {0, size}, gpu, pe, blocking);
-    get_to_host(context, to, from, size, pe, blocking);
+[[gnu::noinline]] void update_otherwise(Context& context, void* target, AtomicOp op, std::uint8_t size,
+                                        std::uint64_t operand, int pe) {
+    apply_otherwise(context, target, {op, size, operand}, nullptr, pe, Blocking::no, false);
+}
+
+[[gnu::always_inline]] inline bool is_far_heap_word(const void* address, std::size_t size, int pe) {
+    return is_in_heap(address, size, pe) && !is_mapped(pe) && (in_heap(address).bits & (size - 1)) == 0;
 }
 
 }  // namespace
@@ -155,43 +162,36 @@ std::uint64_t get_word_far(Context& context, const void* from, std::size_t size,
     return bits;
 }
 
-// For a neighbour these wait, as keep_in_order does.
-[[gnu::flatten]] void update_far(Context& context, void* target, AtomicOp op, std::uint8_t size, std::uint64_t operand,
-                                 int pe) {
-    if (!is_symmetric(target, size)) [[unlikely]]
-        return apply_extra(context, target, {op, size, operand}, nullptr, pe, Blocking::no);
-    const Location location = locate_word(target, size, pe);
-    if (!is_mapped(pe)) return routes.network->update(*context.channel, pe, location, op, size, operand);
-    routes.network->atomic(*context.channel, pe, location, {op, size, operand}, nullptr, Wait::yes);
+void update_far(Context& context, void* target, AtomicOp op, std::uint8_t size, std::uint64_t operand, int pe) {
+    if (!is_far_heap_word(target, size, pe)) [[unlikely]]
+        return update_otherwise(context, target, op, size, operand, pe);
+    routes.network->update(*context.channel, pe, in_heap(target), op, size, operand);
 }
 
 void signal_far(Context& context, std::uint64_t* target, AtomicOp op, std::uint64_t operand, int pe) {
-    if (!is_symmetric(target, sizeof *target)) [[unlikely]]
-        return apply_extra(context, target, {op, sizeof *target, operand}, nullptr, pe, Blocking::no, true);
-    const Location location = locate_word(target, sizeof *target, pe);
-    routes.network->atomic(*context.channel, pe, location, {op, sizeof *target, operand}, nullptr, Wait{is_mapped(pe)},
-                           true);
+    apply_otherwise(context, target, {op, sizeof *target, operand}, nullptr, pe, Blocking::no, true);
 }
 
-[[gnu::flatten]] void fetch_far(Context& context, void* target, const Atomic& atomic, void* result, int pe,
-                                Blocking blocking) {
-    if (!is_symmetric(target, atomic.size)) [[unlikely]]
-        return apply_extra(context, target, atomic, result, pe, blocking);
-    const Location location = locate_word(target, atomic.size, pe);
-    routes.network->atomic(*context.channel, pe, location, atomic, result,
-                           is_mapped(pe) ? Wait::yes : wait_of(blocking));
+void fetch_far(Context& context, void* target, const Atomic& atomic, void* result, int pe, Blocking blocking) {
+    if (!is_far_heap_word(target, atomic.size, pe)) [[unlikely]]
+        return apply_otherwise(context, target, atomic, result, pe, blocking, false);
+    routes.network->atomic(*context.channel, pe, in_heap(target), atomic, result, wait_of(blocking));
 }
 
 void put(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking) {
-    if (may_have_devices()) [[unlikely]]
-        return put_from_anywhere(context, to, from, size, pe, blocking);
-    put_from_host(context, to, from, size, pe, blocking);
+    if (may_have_devices() || !is_in_heap(to, size, pe)) [[unlikely]]
+        return put_otherwise(context, to, from, size, pe, blocking);
+    const Location place = in_heap(to);
+    if (std::byte* base = routes.bases[heap_segment][pe]) return copy_on_host(base + place.bits, from, size);
+    routes.network->put(*context.channel, pe, place, from, size, wait_of(blocking));
 }
 
 void get(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking) {
-    if (may_have_devices()) [[unlikely]]
-        return get_to_anywhere(context, to, from, size, pe, blocking);
-    get_to_host(context, to, from, size, pe, blocking);
+    if (may_have_devices() || !is_in_heap(from, size, pe)) [[unlikely]]
+        return get_otherwise(context, to, from, size, pe, blocking);
+    const Location place = in_heap(from);
+    if (const std::byte* base = routes.bases[heap_segment][pe]) return copy_on_host(to, base + place.bits, size);
+    routes.network->get(*context.channel, pe, to, place, size, wait_of(blocking));
 }
 
 void put_strided(Context& context, void* to, const void* from, const Strides& strides, int pe) {

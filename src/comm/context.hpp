@@ -129,12 +129,23 @@ template <class Word>
     return fetch_word_far(context, target, op, operand, expected, pe);
 }
 
-// `result` holds the old value after a quiet.
+template <class Word, bool is_checked = false>
+void fetch_later(Context& context, Word* target, AtomicOp op, Word operand, Word expected, int pe, void* result);
+
 template <class Word>
+[[gnu::noinline, gnu::cold]] void check_and_fetch_later(Context& context, Word* target, AtomicOp op, Word operand,
+                                                        Word expected, int pe, void* result) {
+    refuse_device_memory(result);
+    fetch_later<Word, true>(context, target, op, operand, expected, pe, result);
+}
+
+// `result` holds the old value after a quiet.
+template <class Word, bool is_checked>
 [[gnu::noinline]] void fetch_later(Context& context, Word* target, AtomicOp op, Word operand, Word expected, int pe,
                                    void* result) {
-    check_on_host(result);
-    if (std::byte* there = reach(target, sizeof(Word), pe, routes.pes_for_atomics))
+    if (!is_checked && may_have_devices()) [[unlikely]]
+        check_and_fetch_later(context, target, op, operand, expected, pe, result);
+    else if (std::byte* there = reach(target, sizeof(Word), pe, routes.pes_for_atomics))
         apply_atomic(there, {op, sizeof(Word), operand, expected}, result);
     else
         fetch_far(context, target, {op, sizeof(Word), operand, expected}, result, pe, Blocking::no);

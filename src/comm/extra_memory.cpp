@@ -45,7 +45,8 @@ const ExtraHeap* extra_heap_of(const void* address) {
 }
 
 Gpu* find_gpu_of_buffer(const void* address) {
-    if (is_symmetric(address, 1)) return nullptr;
+    // The first test also resets may_have_devices, if the library that was loaded is no driver.
+    if (!is_driver_loaded() || is_symmetric(address, 1)) return nullptr;
     const ExtraHeap* heap = extra_heap_of(address);
     return heap ? heap->gpu : gpu_holding(address);
 }

@@ -35,7 +35,7 @@ void fail_for_address(const void* address, std::size_t size) {
 }
 
 void refuse_device_memory(const void* address) {
-    if (gpu_holding(address))
+    if (gpu_of_buffer(address))
         fail("address ", address, " is GPU memory, where atomics, signals, waits and locks do not work. Keep that ",
              "word in memory from shmem_malloc.");
 }

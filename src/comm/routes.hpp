@@ -41,9 +41,11 @@ alignas(64) inline constinit Routes routes;
     return nullptr;
 }
 
-// For bytes that reach did not find: whether they are some, and lie in the heap of a PE. It has just worked that out.
-[[gnu::always_inline]] inline bool is_in_far_heap(const void* address, std::size_t size, int pe) {
-    return static_cast<unsigned>(pe) < routes.pes && routes.segments[heap_segment].holds(address, size) && size > 0;
+// Whether the bytes are some, and lie in the heap of a PE.
+[[gnu::always_inline]] inline bool is_in_heap(const void* address, std::size_t size, int pe) {
+    const Extent& heap = routes.segments[heap_segment];
+    const std::size_t offset = heap.offset_of(address);
+    return static_cast<unsigned>(pe) < routes.pes && offset < heap.size && size - 1 < heap.size - offset;
 }
 inline Location in_heap(const void* address) {
     return Location::at(heap_segment, routes.segments[heap_segment].offset_of(address));

@@ -98,7 +98,7 @@ Gpu& gpu_of(Loaded& known, int device) {
 
 constinit std::atomic<link_map* const*> next_library = &always_a_library;
 
-bool is_driver_loaded() { return find_driver(); }
+bool is_driver_loaded() { return ending_job_on_error(find_driver); }
 
 Gpu* gpu_holding(const void* address) {
     return ending_job_on_error([&]() -> Gpu* {

@@ -17,7 +17,7 @@ constexpr bool supports_devices = false;
 #endif
 
 // Where the dynamic linker will chain the next library that is loaded, as long as none of them is a driver.
-extern constinit std::atomic<link_map* const*> next_library;
+[[gnu::visibility("hidden")]] extern constinit std::atomic<link_map* const*> next_library;
 
 // False only if no address can be a device's. Asking the driver, or the linker, would cost more than a small put.
 [[gnu::always_inline]] inline bool may_have_devices() {
