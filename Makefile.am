@@ -1,7 +1,7 @@
 # One Makefile builds everything. Each part of the tree adds its own targets in a fragment.
 ACLOCAL_AMFLAGS = -I build-aux/m4
 
-AM_CPPFLAGS = -I$(srcdir)/mpp -I$(srcdir)/src $(OFI_CFLAGS) $(PMIX_CFLAGS) $(HWLOC_CFLAGS) $(CUDA_CFLAGS)
+AM_CPPFLAGS = -I$(srcdir)/mpp -I$(srcdir)/src $(OFI_CFLAGS) $(PMIX_CFLAGS) $(HWLOC_CFLAGS) $(CUDA_CFLAGS) $(LIBDW_CFLAGS)
 AM_CFLAGS = -std=gnu11 -pthread $(WARNINGS)
 language_flags = -std=c++20 -pthread -fPIC -fvisibility=hidden -fvisibility-inlines-hidden -fopenmp-simd $(WARNINGS)
 AM_CXXFLAGS = $(language_flags) -include src/base/standard.hpp
@@ -27,11 +27,12 @@ EXTRA_DIST = autogen.sh .clang-format .clang-tidy
 
 dist_doc_DATA = README.md
 manualdir = $(docdir)/docs
-dist_manual_DATA = docs/architecture.md docs/contributing.md docs/gpus.md docs/installing.md docs/launching.md docs/migrating.md \
+dist_manual_DATA = docs/architecture.md docs/contributing.md docs/debugging.md docs/gpus.md docs/installing.md docs/launching.md docs/migrating.md \
   docs/nics.md docs/performance.md docs/providers.md docs/security.md docs/troubleshooting.md \
-  docs/one-rail.svg docs/uneven-rails.svg
+  docs/one-rail.svg docs/profile.png docs/uneven-rails.svg
 
 include src/library.am
+include src/profile/profile.am
 include src/tools/tools.am
 include mpp/headers.am
 include man/man.am

@@ -74,6 +74,13 @@ AS_IF([test "$with_hwloc" != no], [
 ], [hwloc_found="not used"])
 AM_CONDITIONAL([HAVE_HWLOC], [test "$with_hwloc" != no])
 
+AC_ARG_WITH([libdw], [AS_HELP_STRING([--without-libdw], [give no source lines in messages and profiles])])
+libdw_found=no
+AS_IF([test "$with_libdw" != no], [PKG_CHECK_MODULES([LIBDW], [libdw], [libdw_found=yes], [
+  AS_IF([test "$with_libdw" = yes], [AC_MSG_ERROR([libdw was not found. Install it (Debian: libdw-dev), or leave out --with-libdw.])])
+  libdw_found="no: libdw was not found (Debian: libdw-dev)"])])
+AM_CONDITIONAL([HAVE_LIBDW], [test "$libdw_found" = yes])
+
 AC_ARG_WITH([cuda], [AS_HELP_STRING([--with-cuda@<:@=DIR@:>@],
   [reach memory on NVIDIA GPUs, using DIR/include/cuda.h; the driver is needed only where a program uses one])], [], [with_cuda=no])
 cuda_found="not used"
@@ -102,6 +109,7 @@ RailSHMEM $PACKAGE_VERSION
   PMIx            $pmix_found
   hwloc           $hwloc_found
   CUDA            $cuda_found
+  Source lines    $libdw_found
   Default policy  $default_policy
   Unit tests      $unit_tests
 

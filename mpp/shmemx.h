@@ -48,6 +48,22 @@ RAILSHMEM_API void shmemx_pcntr_get_completed_read(shmem_ctx_t ctx_, uint64_t* c
 RAILSHMEM_API void shmemx_pcntr_get_completed_target(uint64_t* count_);
 RAILSHMEM_API void shmemx_pcntr_get_all(shmem_ctx_t ctx_, shmemx_pcntr_t* counters_);
 
+/* For tools: a place in the program. Without debug information the file is empty and the line is 0. */
+typedef struct {
+    char file[512];
+    char function[256];
+    int line;
+} shmemx_call_t;
+RAILSHMEM_API void shmemx_describe_call(const void* return_address_, shmemx_call_t* call_);
+
+/* For tools: functions that the library calls as it starts, and as the job ends in any orderly way. */
+typedef struct {
+    void (*start)(int pe_, int npes_);
+    const void* (*give)(size_t* size_);                     /* on every PE */
+    void (*take)(int pe_, const void* data_, size_t size_); /* on PE 0, for each PE in order */
+} shmemx_collector_t;
+RAILSHMEM_API void shmemx_set_collector(const shmemx_collector_t* collector_);
+
 /* The names that some routines had before OpenSHMEM 1.6 made them standard. */
 #define shmemx_signal_set shmem_signal_set
 #define shmemx_signal_add shmem_signal_add

@@ -37,8 +37,15 @@
 #define RAILSHMEM_RETURN(Result) RAILSHMEM_RETURN_##Result
 #endif
 
+/* Even without optimization, the call is then seen to come from the program's own line. */
+#if defined(__GNUC__)
+#define RAILSHMEM_INLINE __attribute__((__always_inline__)) inline
+#else
+#define RAILSHMEM_INLINE inline
+#endif
+
 #define RAILSHMEM_FORWARD(name, target, Result, ...) \
-    inline Result name(RAILSHMEM_COUNTED(RAILSHMEM_PARAMETERS_, __VA_ARGS__)(__VA_ARGS__)) { \
+    RAILSHMEM_INLINE Result name(RAILSHMEM_COUNTED(RAILSHMEM_PARAMETERS_, __VA_ARGS__)(__VA_ARGS__)) { \
         RAILSHMEM_RETURN(Result) target(RAILSHMEM_COUNTED(RAILSHMEM_ARGUMENTS_, __VA_ARGS__)); \
     }
 

@@ -33,10 +33,12 @@ ROUTINE(void, shmem_ctx_destroy, (shmem_ctx_t handle)) {
 }
 
 ROUTINE(int, shmem_ctx_get_team, (shmem_ctx_t handle, shmem_team_t* team)) {
+    ENTER();
     if (handle == SHMEM_CTX_INVALID) {
         *team = SHMEM_TEAM_INVALID;
         return 1;
     }
+    if (handle != SHMEM_CTX_DEFAULT) check_alive(context_of(handle));
     *team = handle == SHMEM_CTX_DEFAULT ? SHMEM_TEAM_WORLD : static_cast<shmem_team_t>(context_of(handle).team);
     return 0;
 }
@@ -44,7 +46,9 @@ ROUTINE(int, shmem_ctx_get_team, (shmem_ctx_t handle, shmem_team_t* team)) {
 ROUTINE(void, shmem_ctx_session_start,
         (shmem_ctx_t handle, long options, const shmem_ctx_session_config_t* /*config*/, long /*mask*/)) {
     ENTER();
-    if (handle != SHMEM_CTX_INVALID && (options & SHMEM_CTX_SESSION_BATCH)) set_batch_session(context_of(handle), true);
+    if (handle == SHMEM_CTX_INVALID) return;
+    check_alive(context_of(handle));
+    if (options & SHMEM_CTX_SESSION_BATCH) set_batch_session(context_of(handle), true);
 }
 
 ROUTINE(void, shmem_ctx_session_stop, (shmem_ctx_t handle)) {

@@ -1,5 +1,6 @@
 // The routines of shmemx.h, apart from those on NICs.
 #include "api/define.hpp"
+#include "runtime/collector.hpp"
 #include "runtime/lifetime.hpp"
 
 using namespace railshmem;
@@ -8,7 +9,7 @@ namespace {
 
 shmemx_pcntr_t counters(const char* routine, shmem_ctx_t handle) {
     current_routine = routine;
-    check_initialized();
+    check_alive(context_of(handle));
     Channel* channel = context_of(handle).channel;
     if (!channel) return {};
     const auto [issued, completed] = routes.network->counts(*channel);
@@ -19,8 +20,22 @@ shmemx_pcntr_t counters(const char* routine, shmem_ctx_t handle) {
 
 double shmemx_wtime() { return now(); }
 
-size_t shmemx_heap_size() { return current_routine = __func__, runtime().heap().books().capacity(); }
-size_t shmemx_heap_available() { return current_routine = __func__, runtime().heap().books().available(); }
+size_t shmemx_heap_size() { return current_routine = __func__, runtime().heap().capacity(); }
+size_t shmemx_heap_available() { return current_routine = __func__, runtime().heap().available(); }
+
+void shmemx_set_collector(const shmemx_collector_t* tool) {
+    collector = tool ? Collector{tool->start, tool->give, tool->take} : Collector{};
+}
+
+void shmemx_describe_call(const void* return_address, shmemx_call_t* call) {
+    const SourceLine place = ending_job_on_error([&] { return describe_call(return_address); });
+    *call = {};
+    // A path's end says the most.
+    place.file.copy(call->file, sizeof call->file - 1,
+                    place.file.size() - std::min(place.file.size(), sizeof call->file - 1));
+    place.function.copy(call->function, sizeof call->function - 1);
+    call->line = place.line;
+}
 
 static_assert(SHMEMX_EXTERNAL_HEAP_HOST == SuppliedHeap::host_type);
 

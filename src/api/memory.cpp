@@ -37,6 +37,9 @@ ROUTINE(void*, shmem_calloc, (size_t count, size_t size)) {
 ROUTINE(void*, shmem_malloc_with_hints, (size_t size, long hints)) {
     ENTER();
     const Heap::Request request{.size = size, .synchronizes = !(hints & SHMEMX_MALLOC_NO_BARRIER)};
-    if (!(hints & SHMEMX_MALLOC_DEVICE)) return allocate(request);
+    // Programs pass all sorts of bits to see that unknown hints are ignored, and then touch the block.
+    const bool is_for_device =
+        (hints & SHMEMX_MALLOC_DEVICE) && static_cast<unsigned long>(hints) < 2 * SHMEMX_MALLOC_DEVICE;
+    if (!is_for_device) return allocate(request);
     return ending_job_on_error([&] { return runtime().extra_heaps().allocate_on_device(request); });
 }

@@ -7,6 +7,7 @@ using namespace railshmem;
 namespace {
 
 void quiet_toward(Context& context, const int* pes, size_t count) {
+    check_alive(context);
     order_stores<std::memory_order_seq_cst>();
     for (const int member : std::span(pes, count)) {
         const int pe = world_pe(context, member);

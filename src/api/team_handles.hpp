@@ -12,7 +12,10 @@ inline Team* team_of(shmem_team_t handle) {
     if (handle == SHMEM_TEAM_WORLD) return &teams.world();
     if (handle == SHMEM_TEAM_SHARED) return &teams.shared();
     if (handle == SHMEMX_TEAM_NODE) return &teams.node();
-    return reinterpret_cast<Team*>(handle);
+    auto* team = reinterpret_cast<Team*>(handle);
+    if (team && team->is_destroyed) [[unlikely]]
+        fail("the team was destroyed. Call shmem_team_destroy only after its last use, and once.");
+    return team;
 }
 
 inline Group& group_of(shmem_team_t handle) {

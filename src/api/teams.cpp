@@ -90,5 +90,5 @@ ROUTINE(int, shmem_team_split_2d,
 ROUTINE(void, shmem_team_destroy, (shmem_team_t handle)) {
     ENTER();
     if (Team* team = team_of(handle); team && !runtime().teams().destroy(team))
-        fail("the team is predefined, or was destroyed before. Only a team that a split made can be destroyed, once.");
+        fail("the team is predefined. Only a team that a split made can be destroyed.");
 }

@@ -13,6 +13,7 @@ static_assert(SHMEM_CMP_EQ == static_cast<int>(Comparison::equal) &&
 // Memory that is not symmetric could never be written by another PE, and a wait on it would last for ever.
 template <class T>
 Comparison check_arguments(const T* words, size_t count, int cmp) {
+    check_block(words, times(count, sizeof(T)));
     if (count > 0) locate(words, times(count, sizeof(T)));
     if (cmp < SHMEM_CMP_EQ || cmp > SHMEM_CMP_LE)
         fail("cmp is ", cmp, ". Use one of SHMEM_CMP_EQ, NE, GT, GE, LT and LE.");
@@ -34,7 +35,9 @@ Watch<T> watch(const T* words, size_t count, const int* status, int cmp, const V
 template <class T, class Search>
 size_t look(const Watch<T>& words, Blocking blocking, size_t nothing, const Search& search) {
     size_t result = search();
-    if (result != nothing || words.is_empty()) return send_leftovers(), result;
+    const bool is_met = result != nothing || words.is_empty();
+    if (blocking == Blocking::no) note_test(words.words, is_met, [&] { return words.describe(); });
+    if (is_met) return send_leftovers(), result;
     if (blocking == Blocking::no) return let_others_proceed(), search();
     wait_for(Waiter::program, [&] { return (result = search()) != nothing; }, [&] { return words.describe(); });
     return result;
@@ -105,6 +108,13 @@ FORWARD(shmem, , _signal_wait_until, uint64_t, uint64_t*, int, uint64_t)
 ROUTINE(uint64_t, shmem_signal_fetch, (const uint64_t* signal)) {
     ENTER();
     locate(signal, sizeof *signal);
+    check_block(signal, sizeof *signal);
+    const uint64_t before = load_word(signal);
     let_others_proceed();
+    if (patience.report_after > 0) {
+        thread_local uint64_t last_seen = 0;
+        note_test(signal, std::exchange(last_seen, before) != before,
+                  [&] { return describe_condition(signal, Comparison::not_equal, before); });
+    }
     return load_word(signal);
 }

@@ -16,6 +16,11 @@ struct Patience {
 };
 inline constinit Patience patience;
 
+inline void write_stall(const std::string& awaited) {
+    write_line_with_caller(
+        concat("blocked for ", patience.report_after, " s in ", current_routine, ", waiting for ", awaited));
+}
+
 class Backoff {
 public:
     // `spins` is the number of tries that last about a tenth of a millisecond.
@@ -48,8 +53,7 @@ public:
         if (started_ == 0) started_ = now();
         if (now() - started_ < patience.report_after) return;
         reported_ = true;
-        write_line(
-            concat("blocked for ", patience.report_after, " s in ", current_routine, ", waiting for ", describe()));
+        write_stall(describe());
     }
 
 private:

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <system_error>
@@ -12,6 +13,16 @@ namespace {
 
 int my_pe = -1;
 void (*abort_hook)(int) = nullptr;
+
+// A debugger sees even a signal that is ignored.
+void stop_in_debugger() {
+    sigset_t trap;
+    sigemptyset(&trap);
+    sigaddset(&trap, SIGTRAP);
+    std::signal(SIGTRAP, SIG_IGN);
+    pthread_sigmask(SIG_UNBLOCK, &trap, nullptr);
+    std::raise(SIGTRAP);
+}
 
 }  // namespace
 
@@ -25,11 +36,22 @@ void write_line(const std::string& text) {
     [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, line.data(), line.size());
 }
 
+void write_line_with_caller(const std::string& text) {
+    const std::string caller = Stack::here().caller();
+    write_line(caller.empty() ? text : concat(text, " [called ", caller, ']'));
+}
+
 void end_job_with(const std::string& message) {
     static std::atomic_flag ending;
     while (ending.test_and_set()) pause();  // The first thread to fail speaks for the PE.
     std::fflush(stdout);
-    write_line(concat("error: ", current_routine ? concat(current_routine, ": ") : "", message));
+    write_line_with_caller(concat("error: ", current_routine ? concat(current_routine, ": ") : "", message));
+    stop_in_debugger();
+    if (errors_dump_core) {
+        // The launcher would kill us in the middle of the dump, if it were told first.
+        std::signal(SIGABRT, SIG_DFL);
+        std::abort();
+    }
     if (abort_hook) abort_hook(EXIT_FAILURE);
     _exit(EXIT_FAILURE);
 }

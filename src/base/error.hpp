@@ -5,6 +5,7 @@
 #include <stdexcept>
 #include <string>
 
+#include "base/caller.hpp"
 #include "base/text.hpp"
 
 namespace railshmem {
@@ -24,6 +25,12 @@ void join_job(int pe, void (*abort_job)(int status));
 
 // Writes "railshmem: PE n: text" to standard error in one piece, so that the lines of PEs do not mix.
 void write_line(const std::string& text);
+
+// The same, with the place in the program where this thread called the library.
+void write_line_with_caller(const std::string& text);
+
+// SHMEM_CORE: an error ends this PE with SIGABRT.
+inline constinit bool errors_dump_core = false;
 
 [[noreturn]] void end_job_with(const std::string& message);
 

@@ -42,6 +42,12 @@ std::optional<Batching> batching(std::string_view text) {
     return {};
 }
 
+std::optional<Checking> checking(std::string_view text) {
+    if (text == "strict") return Checking::strict;
+    if (const auto on = on_or_off(text)) return *on ? Checking::on : Checking::off;
+    return {};
+}
+
 std::optional<bool> anything(std::string_view /*text*/) { return true; }
 
 std::optional<std::vector<std::string>> patterns(std::string_view text) { return split_list(text); }
@@ -154,9 +160,20 @@ constexpr std::array table{
         "Each PE prints the operations and bytes that it started on each NIC when it finalizes."},
     Row{"SHMEM_STALL_REPORT", nullptr, "0", second_values, into<&Settings::stall_seconds, seconds>,
         "A PE that has been blocked for this long says in which routine, and what it waits for. 0 means never."},
-    Row{"SHMEM_CHECK", nullptr, "off", switch_values, into<&Settings::check, on_or_off>,
-        "Check that all PEs of a collective or an allocation call the same routine with matching arguments. It costs "
-        "one small reduction for each call."},
+    Row{"SHMEM_CHECK", nullptr, "off", "off, on or strict", into<&Settings::checking, checking>,
+        "With on, each access to a heap must lie within one live block, and all PEs of a collective or an allocation "
+        "must call the same routine with matching arguments. With strict, operations also take effect as late and as "
+        "far out of order as the standard allows. Give all PEs the same value."},
+    Row{"SHMEM_CHECK_SEED", nullptr, "", "a whole number up to 999999999",
+        into<&Settings::check_seed, size<0, 999'999'999>>,
+        "Seeds the delays of SHMEM_CHECK=strict. When unset, one is drawn. PE 0 prints it."},
+    Row{"SHMEM_CORE", nullptr, "off", switch_values, into<&Settings::dumps_core, on_or_off>,
+        "A core file holds the used part of the heap, and an error ends its PE with SIGABRT, which leaves one."},
+    Row{"SHMEM_PROFILE", nullptr, "", "a file's name, ending in .html or .json",
+        into<&Settings::wants_profile, anything>,
+        "Where PE 0 writes the profile. It needs librailshmem-profile.so in LD_PRELOAD; oshrun --profile sets both."},
+    Row{"SHMEM_TRACE", nullptr, "", "a file's name", into<&Settings::wants_profile, anything>,
+        "Where PE 0 writes a timeline for Perfetto. It needs the same library; oshrun --trace sets both."},
 };
 
 // Other runtimes' variables share the prefix, so only a near miss is worth a word.

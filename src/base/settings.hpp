@@ -11,6 +11,7 @@ namespace railshmem {
 
 enum class Policy { single, round_robin, random, adaptive };
 enum class Batching { automatic, on, off };
+enum class Checking { off, on, strict };
 
 std::string_view name_of(Policy policy);
 
@@ -46,7 +47,10 @@ struct Settings {
     bool disable_shared_memory = false;
     bool print_statistics = false;
     double stall_seconds = 0;
-    bool check = false;
+    Checking checking = Checking::off;
+    std::optional<std::size_t> check_seed;
+    bool dumps_core = false;
+    bool wants_profile = false;
 
     std::vector<Variable> variables;
     std::vector<std::string> hints;  // one for each SHMEM_ variable that looks like a misspelling

@@ -3,8 +3,10 @@
 #include <unistd.h>
 
 #include <array>
+#include <map>
 
 #include "base/error.hpp"
+#include "comm/delays.hpp"
 #include "comm/extra_memory.hpp"
 
 namespace railshmem {
@@ -34,10 +36,17 @@ std::ostream& operator<<(std::ostream& out, Object object) {
     if (!is_symmetric(object.address, 1) && !extra_heap_of(object.address)) return out << "not symmetric";
     constexpr std::array names{"heap", "static", "scratch", "device", "supplied"};
     const Location location = locate_anywhere(object.address, 1);
+    if (location.segment() == data_segment) {
+        thread_local std::map<const void*, std::string> variables;
+        const auto [entry, is_new] = variables.try_emplace(object.address);
+        if (is_new) entry->second = variable_at(object.address);
+        if (!entry->second.empty()) return out << entry->second.substr(0, 64) << " at static+" << location.offset();
+    }
     return out << names.at(location.segment()) << '+' << location.offset();
 }
 
 void compare_calls(Group& group, const std::string& arguments) {
+    if (routes.delayer) ++routes.delayer->meetings;
     Call mine{{}, routes.me};
     concat(current_routine, '(', arguments, ')').copy(mine.text.data(), mine.text.size() - 1);
     Extremes calls{mine, mine};

@@ -40,6 +40,8 @@ void concatenate_in_steps(Group& group, std::byte* dest, const void* source, std
 void concatenate(Group& group, std::byte* dest, const void* source, std::size_t offset, std::size_t size,
                  std::size_t total) {
     if (total == 0) return;
+    check_block(dest, total);
+    check_block(source, size);
     const bool is_extra = is_in_extra_heap(dest, total);
     if (total <= small_limit(group)) {
         Mosaic mosaic(total);
@@ -83,6 +85,8 @@ void broadcast(Group& group, void* dest, const void* source, std::size_t size, i
     check_call(group, "dest ", Object{dest}, ", ", size, " bytes, root ", root);
     if (root < 0 || root >= group.members().size) fail_for_pe(root, group.members().size);
     if (size == 0) return;
+    check_block(dest, size);
+    if (group.index() == root) check_block(source, size);
     const bool is_extra = is_in_extra_heap(dest, size);
     const bool writes_here = writes_root || group.index() != root;
     if (size <= small_limit(group)) {
@@ -139,6 +143,12 @@ void alltoall(Group& group, void* dest, const void* source, const Strides& strid
     const auto* from = static_cast<const std::byte*>(source);
     const bool is_dense = strides.to == 1 && strides.from == 1;
     const std::size_t row = times(size, group.size());
+    const auto span = [&](std::ptrdiff_t stride) {
+        return std::min(times(row - strides.element_size, static_cast<std::size_t>(stride)), SIZE_MAX / 2) +
+               strides.element_size;
+    };
+    check_block(dest, span(strides.to));
+    check_block(source, span(strides.from));
     if (is_dense && times(row, group.size()) <= small_limit(group)) {
         is_in_extra_heap(dest, row);
         Mosaic matrix(row * group.size());

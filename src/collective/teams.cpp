@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "comm/delays.hpp"
 #include "network/network.hpp"
 
 namespace railshmem {
@@ -25,16 +26,11 @@ std::list<T> extract(std::mutex& mutex, std::list<T>& items, Test test) {
     return taken;
 }
 
-void close_all(const std::list<Context>& contexts) {
-    order_stores<std::memory_order_seq_cst>();
-    for (const Context& context : contexts)
-        if (context.channel) routes.network->close_channel(context.channel);
-}
-
 }  // namespace
 
-Teams::Teams(std::vector<int> island_of, std::vector<int> host)
-    : island_of_(std::move(island_of)),
+Teams::Teams(std::vector<int> island_of, std::vector<int> host, bool reuses_handles)
+    : reuses_handles_(reuses_handles),
+      island_of_(std::move(island_of)),
       host_(std::move(host)),
       world_{{whole_job(), island_of_, Slots::world}},
       shared_{{is_mapped(host_.front()) && is_mapped(host_.back()) ? all_of(host_) : Members{routes.me, 1, 1},
@@ -42,33 +38,57 @@ Teams::Teams(std::vector<int> island_of, std::vector<int> host)
       node_{{all_of(host_), island_of_, Slots::node}},
       farewell_(whole_job(), island_of_, Slots::farewell) {}
 
+template <class T>
+T& Teams::add(std::list<T>& live, std::list<T>& destroyed, T item) {
+    const std::lock_guard lock(mutex_);
+    if (!reuses_handles_ || destroyed.size() < 256) return live.emplace_back(std::move(item));
+    live.splice(live.end(), destroyed, destroyed.begin());
+    return live.back() = std::move(item);
+}
+
+void Teams::close_all(std::list<Context> contexts) {
+    for (Context& context : contexts) {
+        quiet(context);
+        if (context.delays) routes.delayer->drop(context);
+        if (context.channel) routes.network->close_channel(context.channel);
+        context = {};
+    }
+    const std::lock_guard lock(mutex_);
+    destroyed_contexts_.splice(destroyed_contexts_.end(), contexts);
+}
+
 bool Teams::split(Team& parent, const Members& members, int reserved_contexts, Team*& team) {
     const bool is_member = members.index_of(routes.me) >= 0;
     const auto slot = slots_.agree(parent.group.slot(), is_member, [&](Slots::Bids bids) {
         parent.group.combine_all(&bids, 1, reduction_by<AllBids, Slots::Bids>);
         return bids;
     });
-    const std::lock_guard lock(mutex_);
-    team = slot && is_member ? &teams_.emplace_back(Team{{members, island_of_, *slot}, reserved_contexts}) : nullptr;
+    team = slot && is_member ? &add(teams_, destroyed_teams_, Team{{members, island_of_, *slot}, reserved_contexts})
+                             : nullptr;
     return slot.has_value();
 }
 
 bool Teams::destroy(Team* team) {
-    const std::list<Team> found = extract(mutex_, teams_, [&](const Team& other) { return &other == team; });
+    std::list<Team> found = extract(mutex_, teams_, [&](const Team& other) { return &other == team; });
     if (found.empty()) return false;
     close_all(extract(mutex_, contexts_, [&](const Context& context) { return context.team == team; }));
     slots_.release(team->group.slot());
+    team->is_destroyed = true;
+    const std::lock_guard lock(mutex_);
+    destroyed_teams_.splice(destroyed_teams_.end(), found);
     return true;
 }
 
 Context* Teams::create_context(const Team& team, void* handle, bool is_exclusive) {
     const auto purpose = is_exclusive ? Crew::Purpose::exclusive : Crew::Purpose::shared;
     Channel* channel = routes.network ? routes.network->open_channel(purpose) : nullptr;
-    const std::lock_guard lock(mutex_);
-    return &contexts_.emplace_back(Context{channel, team.group.members(), handle});
+    Context context{channel, team.group.members(), handle, nullptr, !channel};
+    if (routes.delayer) routes.delayer->adopt(context);
+    return &add(contexts_, destroyed_contexts_, context);
 }
 
 void Teams::destroy(Context* context) {
+    check_alive(*context);
     close_all(extract(mutex_, contexts_, [&](const Context& other) { return &other == context; }));
 }
 

@@ -12,12 +12,14 @@ namespace railshmem {
 struct Team {
     Group group;
     int reserved_contexts = 0;  // only reported back: contexts are never refused for want of a reservation
+    bool is_destroyed = false;
 };
 
 class Teams {
 public:
-    // `island_of` names each PE's island, and `host` lists the PEs of this host.
-    Teams(std::vector<int> island_of, std::vector<int> host);
+    // `island_of` names each PE's island, and `host` lists the PEs of this host. The memory behind a destroyed handle
+    // is kept, so that its use can be told, and serves again after many others unless `reuses_handles` is false.
+    Teams(std::vector<int> island_of, std::vector<int> host, bool reuses_handles);
 
     Team& world() { return world_; }
     Team& shared() { return shared_; }
@@ -40,6 +42,11 @@ public:
     void destroy(Context* context);
 
 private:
+    template <class T>
+    T& add(std::list<T>& live, std::list<T>& destroyed, T item);
+    void close_all(std::list<Context> contexts);
+
+    bool reuses_handles_;
     std::vector<int> island_of_;
     std::vector<int> host_;
     Slots slots_;
@@ -51,6 +58,8 @@ private:
     std::mutex mutex_;
     std::list<Team> teams_;
     std::list<Context> contexts_;
+    std::list<Team> destroyed_teams_;  // oldest first
+    std::list<Context> destroyed_contexts_;
 };
 
 }  // namespace railshmem

@@ -1,5 +1,6 @@
 #include "comm/context.hpp"
 
+#include "comm/delays.hpp"
 #include "comm/extra_memory.hpp"
 #include "comm/extra_operations.hpp"
 #include "memory/executable.hpp"
@@ -81,6 +82,21 @@ Blocks blocks_of(const Strides& strides, std::ptrdiff_t local, std::ptrdiff_t re
     return {strides.block * strides.element_size, strides.count, local * element, remote * element};
 }
 
+// Under SHMEM_CHECK. A call that is held back must be refused now, while its line is known.
+void check_transfer(const void* remote, Span there, const void* local, Span here, int pe) {
+    check_pe(pe);
+    if (there.size == 0) return;
+    check_in_blocks(static_cast<const std::byte*>(remote) + there.start, there.size);
+    check_in_blocks(static_cast<const std::byte*>(local) + here.start, here.size);
+    locate_anywhere(static_cast<const std::byte*>(remote) + there.start, there.size);
+}
+
+void check_word(const void* target, std::size_t size, int pe) {
+    check_pe(pe);
+    check_in_blocks(target, size);
+    check_alignment(target, locate(target, size), size);
+}
+
 // For a call that touches a GPU or an extra heap. The remote blocks lie in `span`, counted from the first.
 [[gnu::noinline]] void move(Context& context, Direction direction, const void* local, const void* remote, Blocks blocks,
                             Span span, Gpu* gpu, int pe, Blocking blocking) {
@@ -93,43 +109,6 @@ Blocks blocks_of(const Strides& strides, std::ptrdiff_t local, std::ptrdiff_t re
     haul.remote = locate_anywhere(first + span.start, span.size) + static_cast<std::size_t>(-span.start);
     move_extra(context, haul, gpu, pe, blocking);
 }
-
-[[gnu::noinline]] void put_otherwise(Context& context, void* to, const void* from, std::size_t size, int pe,
-                                     Blocking blocking) {
-    if (Gpu* gpu = gpu_of_buffer(from)) return move(context, outward, from, to, {size}, {0, size}, gpu, pe, blocking);
-    if (std::byte* there = reach(to, size, pe); there && size > 0) return copy_on_host(there, from, size);
-    put_far(context, to, from, size, pe, blocking);
-}
-
-[[gnu::noinline]] void get_otherwise(Context& context, void* to, const void* from, std::size_t size, int pe,
-                                     Blocking blocking) {
-    if (Gpu* gpu = gpu_of_buffer(to)) return move(context, inward, to, from, {size}, {0, size}, gpu, pe, blocking);
-    if (const std::byte* there = reach(from, size, pe); there && size > 0) return copy_on_host(to, there, size);
-    get_far(context, to, from, size, pe, blocking);
-}
-
-// For a neighbour it waits, as keep_in_order does. It fetches unless `result` is null.
-[[gnu::noinline]] void apply_otherwise(Context& context, void* target, const Atomic& atomic, void* result, int pe,
-                                       Blocking blocking, bool is_signal) {
-    if (!is_symmetric(target, atomic.size))
-        return apply_extra(context, target, atomic, result, pe, blocking, is_signal);
-    const Location location = locate_word(target, atomic.size, pe);
-    if (!result && !is_signal && !is_mapped(pe))
-        return routes.network->update(*context.channel, pe, location, atomic.op, atomic.size, atomic.operand);
-    routes.network->atomic(*context.channel, pe, location, atomic, result,
-                           is_mapped(pe) ? Wait::yes : wait_of(blocking), is_signal);
-}
-
-[[gnu::noinline]] void update_otherwise(Context& context, void* target, AtomicOp op, std::uint8_t size,
-                                        std::uint64_t operand, int pe) {
-    apply_otherwise(context, target, {op, size, operand}, nullptr, pe, Blocking::no, false);
-}
-
-[[gnu::always_inline]] inline bool is_far_heap_word(const void* address, std::size_t size, int pe) {
-    return is_in_heap(address, size, pe) && !is_mapped(pe) && (in_heap(address).bits & (size - 1)) == 0;
-}
-
-}  // namespace
 
 void put_far(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking) {
     if (size == 0) return check_pe(pe);
@@ -149,8 +128,80 @@ void get_far(Context& context, void* to, const void* from, std::size_t size, int
     routes.network->get(*context.channel, pe, to, location, size, wait_of(blocking));
 }
 
+[[gnu::noinline]] void put_otherwise(Context& context, void* to, const void* from, std::size_t size, int pe,
+                                     Blocking blocking) {
+    if (routes.blocks[0]) [[unlikely]] {
+        check_transfer(to, {0, size}, from, {0, size}, pe);
+        if (context.delays && size > 0)
+            return context.delays->hold_put(pe, from, size, blocking, [=](Context& plain, const void* source) {
+                put(plain, to, source, size, pe, Blocking::yes);
+            });
+    }
+    if (Gpu* gpu = gpu_of_buffer(from)) return move(context, outward, from, to, {size}, {0, size}, gpu, pe, blocking);
+    if (std::byte* there = reach(to, size, pe); there && size > 0) return copy_on_host(there, from, size);
+    put_far(context, to, from, size, pe, blocking);
+}
+
+[[gnu::noinline]] void get_otherwise(Context& context, void* to, const void* from, std::size_t size, int pe,
+                                     Blocking blocking) {
+    if (routes.blocks[0]) [[unlikely]] {
+        if (!is_constant(from, size)) check_transfer(from, {0, size}, to, {0, size}, pe);
+        if (check_pe(pe); context.delays && blocking == Blocking::no)
+            return context.delays->hold_until_quiet(
+                pe, [=](Context& plain) { get(plain, to, from, size, pe, Blocking::no); });
+    }
+    if (Gpu* gpu = gpu_of_buffer(to)) return move(context, inward, to, from, {size}, {0, size}, gpu, pe, blocking);
+    if (const std::byte* there = reach(from, size, pe); there && size > 0) return copy_on_host(to, there, size);
+    get_far(context, to, from, size, pe, blocking);
+}
+
+// For a neighbour it waits, as keep_in_order does. It fetches unless `result` is null.
+[[gnu::noinline]] void apply_otherwise(Context& context, void* target, const Atomic& atomic, void* result, int pe,
+                                       Blocking blocking, bool is_signal) {
+    if (routes.blocks[0]) [[unlikely]] {
+        check_word(target, atomic.size, pe);
+        if (result) check_in_blocks(result, atomic.size);
+        if (context.delays)
+            return context.delays->apply(pe, target, result, atomic.size, blocking, [=](Context& plain, void* old) {
+                apply_otherwise(plain, target, atomic, old, pe, old ? Blocking::yes : Blocking::no, is_signal);
+            });
+        if (std::byte* there = reach(target, atomic.size, pe);
+            there && !(routes.network && routes.network->has_one_actor()))
+            return apply_atomic(there, atomic, result);
+    }
+    if (!is_symmetric(target, atomic.size))
+        return apply_extra(context, target, atomic, result, pe, blocking, is_signal);
+    const Location location = locate_word(target, atomic.size, pe);
+    if (!result && !is_signal && !is_mapped(pe))
+        return routes.network->update(*context.channel, pe, location, atomic.op, atomic.size, atomic.operand);
+    routes.network->atomic(*context.channel, pe, location, atomic, result,
+                           is_mapped(pe) ? Wait::yes : wait_of(blocking), is_signal);
+}
+
+[[gnu::noinline]] void update_otherwise(Context& context, void* target, AtomicOp op, std::uint8_t size,
+                                        std::uint64_t operand, int pe) {
+    apply_otherwise(context, target, {op, size, operand}, nullptr, pe, Blocking::no, false);
+}
+
+void hold_strided(Delays& delays, void* to, const void* from, Strides strides, int pe) {
+    const Haul haul{
+        outward, static_cast<std::byte*>(const_cast<void*>(from)), {}, blocks_of(strides, strides.from, strides.to)};
+    std::vector<std::byte> packed(total_size(strides));
+    routes.extra->copy(gpu_of_buffer(from), haul.local_half(packed.data()));
+    strides.from = static_cast<std::ptrdiff_t>(strides.block);
+    delays.hold_put(pe, packed.data(), packed.size(), Blocking::yes,
+                    [=](Context& plain, const void* source) { put_strided(plain, to, source, strides, pe); });
+}
+
+[[gnu::always_inline]] inline bool is_far_heap_word(const void* address, std::size_t size, int pe) {
+    return is_in_heap(address, size, pe) && !is_mapped(pe) && (in_heap(address).bits & (size - 1)) == 0;
+}
+
+}  // namespace
+
 void put_word_far(Context& context, void* to, std::uint64_t bits, std::size_t size, int pe) {
-    if (size != sizeof bits || !is_symmetric(to, size)) return put_far(context, to, &bits, size, pe, Blocking::yes);
+    if (size != sizeof bits || !is_symmetric(to, size) || routes.blocks[0])
+        return put_otherwise(context, to, &bits, size, pe, Blocking::yes);
     const Location location = locate_far(to, size, pe);
     routes.network->put_word(*context.channel, pe, location, bits);
     keep_in_order(context, pe);
@@ -158,7 +209,7 @@ void put_word_far(Context& context, void* to, std::uint64_t bits, std::size_t si
 
 std::uint64_t get_word_far(Context& context, const void* from, std::size_t size, int pe) {
     std::uint64_t bits = 0;
-    get_far(context, &bits, from, size, pe, Blocking::yes);
+    get_otherwise(context, &bits, from, size, pe, Blocking::yes);
     return bits;
 }
 
@@ -197,6 +248,10 @@ void get(Context& context, void* to, const void* from, std::size_t size, int pe,
 void put_strided(Context& context, void* to, const void* from, const Strides& strides, int pe) {
     if (is_contiguous(strides)) return put(context, to, from, total_size(strides), pe, Blocking::yes);
     const auto [start, size] = span_of(strides, strides.to);
+    if (routes.blocks[0]) [[unlikely]] {
+        check_transfer(to, {start, size}, from, span_of(strides, strides.from), pe);
+        if (context.delays) return hold_strided(*context.delays, to, from, strides, pe);
+    }
     const auto* lowest = static_cast<std::byte*>(to) + start;
     const auto* source = static_cast<const std::byte*>(from);
     if (Gpu* gpu = gpu_of_buffer(from); gpu || !is_symmetric(lowest, size)) [[unlikely]]
@@ -212,6 +267,8 @@ void get_strided(Context& context, void* to, const void* from, const Strides& st
     if (is_contiguous(strides)) return get(context, to, from, total_size(strides), pe, Blocking::yes);
     check_pe(pe);
     const auto [start, size] = span_of(strides, strides.from);
+    if (routes.blocks[0] && !is_constant(from, 1)) [[unlikely]]
+        check_transfer(from, {start, size}, to, span_of(strides, strides.to), pe);
     const auto* lowest = static_cast<const std::byte*>(from) + start;
     auto* destination = static_cast<std::byte*>(to);
     if (Gpu* gpu = gpu_of_buffer(to); gpu || extra_heap_of(lowest)) [[unlikely]]
@@ -226,6 +283,17 @@ void get_strided(Context& context, void* to, const void* from, const Strides& st
 void put_signal(Context& context, void* to, const void* from, std::size_t size, std::uint64_t* signal,
                 const Atomic& update, int pe, Blocking blocking) {
     check_pe(pe);
+    if (routes.blocks[0]) [[unlikely]] {
+        check_transfer(to, {0, size}, from, {0, size}, pe);
+        check_word(signal, sizeof *signal, pe);
+        if (context.delays)
+            return context.delays->hold_put(
+                pe, from, size, blocking,
+                [=](Context& plain, const void* source) {
+                    put_signal(plain, to, source, size, signal, update, pe, Blocking::yes);
+                },
+                signal);
+    }
     if (size == 0 || is_mapped(pe)) {
         put(context, to, from, size, pe, blocking);
         order_stores<std::memory_order_release>();
@@ -252,16 +320,21 @@ void send_note(int pe, Location to, const void* from, std::size_t size, Location
 }
 
 void fence_far(Context& context) {
-    check_initialized();
+    check_alive(context);
+    if (context.delays) [[unlikely]]
+        return context.delays->fence();
     Network::fence(*context.channel);
 }
 
 void quiet_far(Context& context, int pe) {
-    check_initialized();
+    check_alive(context);
+    if (context.delays) [[unlikely]]
+        return context.delays->quiet(pe);
     if (context.channel) routes.network->quiet(*context.channel, pe);
 }
 
 void set_batch_session(Context& context, bool is_on) {
+    check_alive(context);
     if (context.channel && context.channel->set_batch_session(is_on) && !is_on) flush(context);
 }
 

@@ -11,11 +11,21 @@
 
 namespace railshmem {
 
+class Delays;
+
+// One that is destroyed, or does not exist yet, has no members.
 struct Context {
     Channel* channel = nullptr;  // null in a job with no network
     Members members;
-    void* team = nullptr;  // its handle
+    void* team = nullptr;      // its handle
+    Delays* delays = nullptr;  // under SHMEM_CHECK=strict, for the program's contexts
+    bool is_plain = false;     // it is alive, and has neither a channel nor delays
 };
+
+inline void check_alive(const Context& context) {
+    if (context.members.size == 0) [[unlikely]]
+        fail_for_destroyed_context();
+}
 
 inline constinit Context default_context;
 // The library's own: one for the small messages of collectives, one for their data and for locks.
@@ -42,8 +52,6 @@ struct Strides {
     std::size_t count;
 };
 
-void put_far(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking);
-void get_far(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking);
 // The value is passed in a register, so that the fast path needs no stack frame.
 void put_word_far(Context& context, void* to, std::uint64_t bits, std::size_t size, int pe);
 std::uint64_t get_word_far(Context& context, const void* from, std::size_t size, int pe);
@@ -70,14 +78,14 @@ template <class T>
         std::memcpy(&bits, &value, sizeof value);
         // A word of the heap is the commonest put of all, on either route.
         const Extent& heap = routes.segments[heap_segment];
-        if (const std::size_t offset = heap.offset_of(to);
-            sizeof value == sizeof bits && static_cast<unsigned>(pe) < routes.pes && offset <= heap.size - sizeof bits)
-            [[likely]] {
+        if (const std::size_t offset = heap.offset_of(to); sizeof value == sizeof bits &&
+                                                           static_cast<unsigned>(pe) < routes.quick_pes &&
+                                                           offset <= heap.size - sizeof bits) [[likely]] {
             if (std::byte* base = routes.bases[heap_segment][static_cast<unsigned>(pe)]) [[likely]]
                 return store_word(reinterpret_cast<T*>(base + offset), value);
             return routes.network->put_word(*context.channel, pe, Location::at(heap_segment, offset), bits);
         }
-        if (std::byte* there = reach(to, sizeof value, pe)) [[likely]]
+        if (std::byte* there = reach(to, sizeof value, pe, routes.quick_pes)) [[likely]]
             return store_word(reinterpret_cast<T*>(there), value);
         put_word_far(context, to, bits, sizeof value, pe);
     }
@@ -88,7 +96,7 @@ template <class T>
     T value;
     if constexpr (sizeof(T) > 8) {
         get(context, &value, from, sizeof value, pe, Blocking::yes);
-    } else if (const std::byte* there = reach(from, sizeof value, pe)) [[likely]] {
+    } else if (const std::byte* there = reach(from, sizeof value, pe, routes.quick_pes)) [[likely]] {
         return load_word(reinterpret_cast<const T*>(there));
     } else {
         const std::uint64_t bits = get_word_far(context, from, sizeof value, pe);
@@ -156,12 +164,12 @@ void quiet_far(Context& context, int pe = -1);
 
 inline void fence(Context& context) {
     order_stores<std::memory_order_acq_rel>();
-    if (context.channel || routes.pes == 0) fence_far(context);
+    if (!context.is_plain) fence_far(context);
 }
 
 inline void quiet(Context& context) {
     order_stores<std::memory_order_seq_cst>();
-    if (context.channel || routes.pes == 0) quiet_far(context);
+    if (!context.is_plain) quiet_far(context);
 }
 
 // Starts or ends a session in which small operations may be held back and sent together.

@@ -1,5 +1,6 @@
 #include "comm/extra_memory.hpp"
 
+#include "comm/delays.hpp"
 #include "network/network.hpp"
 
 namespace railshmem {
@@ -42,6 +43,12 @@ const ExtraHeap* extra_heap_of(const void* address) {
     for (std::size_t extra = 0; extra < extra_count && routes.extra; ++extra)
         if (const ExtraHeap* heap = routes.extra->heap(extra); heap && heap->memory.holds(address, 1)) return heap;
     return nullptr;
+}
+
+void* loadable(const void* address, int pe) {
+    if (routes.delayer) routes.delayer->has_lent_pointers = true;
+    const ExtraHeap* heap = pe == routes.me && !is_symmetric(address, 1) ? extra_heap_of(address) : nullptr;
+    return heap && !heap->gpu ? const_cast<void*>(address) : reach(address, 1, pe);
 }
 
 Gpu* find_gpu_of_buffer(const void* address) {

@@ -67,11 +67,8 @@ private:
 // The one that holds the address, or null.
 const ExtraHeap* extra_heap_of(const void* address);
 
-// Where the CPU can load a PE's symmetric byte from, or null.
-inline void* loadable(const void* address, int pe) {
-    const ExtraHeap* heap = pe == routes.me && !is_symmetric(address, 1) ? extra_heap_of(address) : nullptr;
-    return heap && !heap->gpu ? const_cast<void*>(address) : reach(address, 1, pe);
-}
+// Where the program can load a PE's symmetric byte from, or null.
+void* loadable(const void* address, int pe);
 
 // Like gpu_holding, but it asks the driver only about memory that is not symmetric.
 Gpu* find_gpu_of_buffer(const void* address);

@@ -37,19 +37,19 @@ void set_lock(long* lock) {
     const std::uint32_t predecessor = fetch(bulk_context, queue.last, AtomicOp::write, queue.me, 0U, queue.home);
     if (predecessor == 0) return;
     if (predecessor == queue.me || predecessor > routes.pes)
-        fail("the lock at ", static_cast<void*>(lock),
-             " is already held by this PE, or was not 0 before its first use.");
+        fail("the lock at ", Address{lock}, " is already held by this PE, or was not 0 before its first use.");
     queue.tell(predecessor, queue.me);
     wait_for(
         Waiter::program, [&] { return (load_word(queue.place) & your_turn) != 0; },
-        [&] { return concat("the lock at ", static_cast<void*>(lock), ", behind PE ", predecessor - 1); });
+        [&] { return concat("the lock at ", Address{lock}, ", behind PE ", predecessor - 1); });
 }
 
 bool try_lock(long* lock) {
     const Queue queue(lock);
-    if (fetch(bulk_context, queue.last, AtomicOp::compare_swap, queue.me, 0U, queue.home) == 0) return true;
-    let_others_proceed();
-    return false;
+    const bool is_ours = fetch(bulk_context, queue.last, AtomicOp::compare_swap, queue.me, 0U, queue.home) == 0;
+    note_test(lock, is_ours, [&] { return concat("the lock at ", Address{lock}); });
+    if (!is_ours) let_others_proceed();
+    return is_ours;
 }
 
 void clear_lock(long* lock) {
@@ -57,11 +57,11 @@ void clear_lock(long* lock) {
     quiet(default_context);
     if (queue.successor() == 0) {
         const std::uint32_t last = fetch(bulk_context, queue.last, AtomicOp::compare_swap, 0U, queue.me, queue.home);
-        if (last == 0) fail("the lock at ", static_cast<void*>(lock), " is not held. Call shmem_set_lock first.");
+        if (last == 0) fail("the lock at ", Address{lock}, " is not held. Call shmem_set_lock first.");
         if (last != queue.me)
             wait_for(
                 Waiter::library, [&] { return queue.successor() != 0; },
-                [&] { return concat("the next holder of the lock at ", static_cast<void*>(lock)); });
+                [&] { return concat("the next holder of the lock at ", Address{lock}); });
     }
     const std::uint32_t successor = queue.successor();
     update(bulk_context, queue.place, AtomicOp::write, 0U, routes.me);

@@ -7,19 +7,26 @@
 
 namespace railshmem {
 
+class BlockRegister;
+class Delayer;
 class ExtraMemory;
 class Network;
 
 // All zeros outside init and finalize, so that the range check of a fast path also catches a call before init.
 struct Routes {
-    unsigned pes = 0;
-    unsigned pes_for_atomics = 0;  // 0 where the CPU's atomics would not exclude the NIC's
+    // The same as `pes`, or 0 to close the quick ways: under SHMEM_CHECK, and for atomics also where the CPU's would
+    // not exclude the NIC's.
+    unsigned quick_pes = 0;
+    unsigned pes_for_atomics = 0;
     Segments segments{};
     std::array<std::byte* const*, segment_count> bases{};  // by PE; null where its segment is not mapped here
     Network* network = nullptr;
     int me = 0;
+    unsigned pes = 0;
     bool are_variables_far = false;  // even the neighbours' are reached over the network
     ExtraMemory* extra = nullptr;
+    std::array<const BlockRegister*, 2> blocks{};  // under SHMEM_CHECK: the heap's, and the device heap's
+    Delayer* delayer = nullptr;                    // under SHMEM_CHECK=strict
 };
 
 // The fast paths find this without a pointer to follow.
@@ -41,11 +48,11 @@ alignas(64) inline constinit Routes routes;
     return nullptr;
 }
 
-// Whether the bytes are some, and lie in the heap of a PE.
+// Whether the bytes are some, and lie in the heap of a PE, and the quick ways are open.
 [[gnu::always_inline]] inline bool is_in_heap(const void* address, std::size_t size, int pe) {
     const Extent& heap = routes.segments[heap_segment];
     const std::size_t offset = heap.offset_of(address);
-    return static_cast<unsigned>(pe) < routes.pes && offset < heap.size && size - 1 < heap.size - offset;
+    return static_cast<unsigned>(pe) < routes.quick_pes && offset < heap.size && size - 1 < heap.size - offset;
 }
 inline Location in_heap(const void* address) {
     return Location::at(heap_segment, routes.segments[heap_segment].offset_of(address));
@@ -64,6 +71,7 @@ bool is_constant(const void* address, std::size_t size);
 [[noreturn]] void fail_for_pe(int pe, int pes);
 [[noreturn]] void fail_for_address(const void* address, std::size_t size);
 [[noreturn]] void fail_for_no_init();
+[[noreturn]] void fail_for_destroyed_context();
 
 void refuse_device_memory(const void* address);
 inline void check_on_host(const void* address) {
@@ -75,6 +83,13 @@ inline void check_on_host(const void* address) {
 Location locate_anywhere(const void* address, std::size_t size);
 // For bytes that are in none of the first segments. It ends the job unless they are in an extra heap of the host's.
 [[gnu::cold]] Location locate_extra(const void* address, std::size_t size);
+
+void check_in_blocks(const void* address, std::size_t size);
+// Under SHMEM_CHECK, bytes that start in a heap must lie within one live block.
+inline void check_block(const void* address, std::size_t size) {
+    if (routes.blocks[0]) [[unlikely]]
+        check_in_blocks(address, size);
+}
 
 inline void check_initialized() {
     if (routes.pes == 0) [[unlikely]]
@@ -97,7 +112,7 @@ inline Location locate(const void* address, std::size_t size) {
 
 inline void check_alignment(const void* address, Location location, std::size_t size) {
     if ((location.offset() & (size - 1)) != 0) [[unlikely]]
-        fail("address ", address, " is not a multiple of ", size, ", as an atomic needs. Align the variable.");
+        fail("address ", Address{address}, " is not a multiple of ", size, ", as an atomic needs. Align the variable.");
 }
 
 // A count that overflows becomes a size that no segment holds.

@@ -2,17 +2,26 @@
 #pragma once
 
 #include "base/backoff.hpp"
-#include "comm/routes.hpp"
+#include "comm/delays.hpp"
 #include "network/network.hpp"
 
 namespace railshmem {
 
 enum class Waiter : bool { library, program };
 
+struct FailingTest {
+    const void* address;
+    Seconds since;
+    Seconds last;
+};
+inline constinit thread_local FailingTest failing_test{};
+
 // `describe` gives the text after "waiting for" in a stall report.
 template <class Done, class Describe>
 void wait_for(Waiter waiter, const Done& done, const Describe& describe) {
     if (done()) return;
+    if (routes.delayer && waiter == Waiter::program) [[unlikely]]
+        routes.delayer->release_newest();
     if (routes.network) return routes.network->wait_for_memory(done, describe, waiter == Waiter::program);
     for (Backoff backoff(2048); !done();) {
         backoff.report_stall(describe);
@@ -22,8 +31,28 @@ void wait_for(Waiter waiter, const Done& done, const Describe& describe) {
 
 // For a test that failed. The program may be spinning on it, so others get their turn.
 inline void let_others_proceed() {
+    if (routes.delayer) [[unlikely]]
+        routes.delayer->release_newest();
     const bool active = routes.network && routes.network->poll();
     if (!active && patience.crowded) yield_cpu();
+}
+
+// Reports a loop of tests as a stall, by the first address that the thread goes on testing in vain.
+template <class Describe>
+void note_test(const void* address, bool has_succeeded, const Describe& describe) {
+    if (patience.report_after == 0) [[likely]]
+        return;
+    auto& [tested, since, last] = failing_test;
+    const Seconds time = now();
+    if (!tested || time - last > patience.report_after) failing_test = {address, time, time};
+    if (tested != address) return;
+    last = time;
+    if (has_succeeded) {
+        tested = nullptr;
+    } else if (time - since > patience.report_after) {
+        since = HUGE_VAL;
+        write_stall(describe());
+    }
 }
 
 // For a test that succeeded. The program may compute next, with an answer that others wait for still in a batch.

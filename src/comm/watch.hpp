@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "base/caller.hpp"
 #include "base/memory_access.hpp"
 #include "base/random.hpp"
 #include "base/text.hpp"
@@ -27,8 +28,8 @@ bool compare(T value, Comparison comparison, T other) {
 template <class T>
 std::string describe_condition(const T* word, Comparison comparison, T other) {
     constexpr std::array signs{"==", "!=", ">", ">=", "<", "<="};
-    return concat("the word at ", static_cast<const void*>(word), " to be ",
-                  signs.at(static_cast<std::size_t>(comparison) - 1), ' ', other, "; it is ", load_word(word));
+    return concat("the word at ", Address{word}, " to be ", signs.at(static_cast<std::size_t>(comparison) - 1), ' ',
+                  other, "; it is ", load_word(word));
 }
 
 // Some words, each with a condition.

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/random.hpp"
+#include "base/sanitizer.hpp"
 #include "fabric/sockets.hpp"
 
 namespace railshmem {
@@ -53,6 +54,7 @@ Endpoint::Handle<fid_cq> Endpoint::open_queue(std::size_t depth, bool with_descr
 
 Endpoint::Endpoint(const Nic& nic, const Provider& provider, std::size_t queue_depth, const std::string& wanted_name)
     : nic_(&nic), provider_(&provider), queue_depth_(queue_depth), info_(fi_dupinfo(nic.info.get())) {
+    const ForeignLeaks leaks;
     // Such a name is an IP address with a port.
     if (wanted_name.size() == info_->src_addrlen)
         wanted_name.copy(static_cast<char*>(info_->src_addr), wanted_name.size());
@@ -91,6 +93,7 @@ Endpoint::~Endpoint() {
 }
 
 std::uint64_t Endpoint::completed(Counter counter) const {
+    const ForeignLeaks leaks;
     const std::uint64_t since = endpoint_ ? fi_cntr_read(counter == puts ? put_counter_.get() : get_counter_.get()) : 0;
     return completed_before_[counter] + since;
 }
@@ -179,6 +182,7 @@ void* Endpoint::descriptor_of(const void* data, std::size_t size) const {
 
 bool Endpoint::may_sleep() {
     if (provider_->wakeup != Wakeup::queue || wakeup_descriptor_ < 0 || !endpoint_) return true;
+    const ForeignLeaks leaks;
     fid* waited = &queue_->fid;
     return fi_trywait(fabric_.get(), &waited, 1) != -FI_EAGAIN;
 }

@@ -11,6 +11,7 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "base/sanitizer.hpp"
 #include "fabric/endpoint.hpp"
 
 namespace railshmem {
@@ -27,12 +28,14 @@ constexpr std::array fabric_ops{FI_ATOMIC_READ, FI_ATOMIC_WRITE, FI_SUM, FI_BAND
 
 template <class Post>
 long post_message(LocalBytes bytes, FabricAddress peer, PostContext& context, Post post) {
+    const ForeignLeaks leaks;
     const iovec vector{bytes.data, bytes.size};
     return post(fi_msg{&vector, &bytes.descriptor, 1, peer, &context, 0});
 }
 
 template <class Post>
 long post_rma(LocalBytes local, RemoteBytes remote, PostContext& context, Post post) {
+    const ForeignLeaks leaks;
     const iovec here{local.data, local.size};
     const fi_rma_iov there{remote.address, local.size, remote.key};
     return post(fi_msg_rma{&here, &local.descriptor, 1, remote.peer, &there, 1, &context, 0});
@@ -208,6 +211,7 @@ long Rail::fire_with_more(Aim& aim, void* local, std::size_t size, std::uint64_t
 }
 
 long Rail::poll(std::span<Completion> completions) {
+    const ForeignLeaks leaks;
     const long count = fi_cq_read(endpoint_->queue(), completions.data(), completions.size());
     return count == busy ? 0 : count;
 }

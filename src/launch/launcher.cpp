@@ -1,13 +1,16 @@
 #include "launch/launcher.hpp"
 
 #include <pmix.h>
+#include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <cstdlib>
 #include <future>
 #include <memory>
 
 #include "base/error.hpp"
+#include "base/sanitizer.hpp"
 
 namespace railshmem {
 namespace {
@@ -29,14 +32,38 @@ pmix_proc_t process_of(const std::string& job, pmix_rank_t rank) {
     return process;
 }
 
+void check_type(const pmix_value_t* value, pmix_data_type_t type, const std::string& key) {
+    if (!value || value->type != type)
+        throw Error("the launcher gave ", key, " an unexpected type. Use a launcher with PMIx 3 or later.");
+}
+
 auto get(const std::string& job, pmix_rank_t rank, const std::string& key, pmix_data_type_t type) {
+    const ForeignLeaks leaks;
     const pmix_proc_t process = process_of(job, rank);
     pmix_value_t* found = nullptr;
     check(PMIx_Get(&process, key.c_str(), nullptr, 0, &found), concat("PMIx_Get of ", key).c_str());
     std::unique_ptr<pmix_value_t, ReleaseValue> value(found);
-    if (value->type != type)
-        throw Error("the launcher gave ", key, " an unexpected type. Use a launcher with PMIx 3 or later.");
+    check_type(found, type, key);
     return value;
+}
+
+std::atomic<bool> is_disconnecting = false;
+
+// Nobody else would end this PE. Both functions run on PMIx's own thread.
+void end_with_launcher() {
+    const auto on_loss = [](std::size_t, pmix_status_t, const pmix_proc_t*, pmix_info_t*, std::size_t, pmix_info_t*,
+                            std::size_t, pmix_event_notification_cbfunc_fn_t done, void* context) {
+        if (is_disconnecting) return done ? done(PMIX_SUCCESS, nullptr, 0, nullptr, nullptr, context) : void();
+        alarm(2);  // in case nobody reads standard error any more
+        write_line(
+            "error: the launcher has gone, so this PE ends too. Look for the cause in its log, or the scheduler's.");
+        _exit(EXIT_FAILURE);
+    };
+    const auto on_registration = [](pmix_status_t, std::size_t, void*) {
+        if (__lsan_disable) __lsan_disable();
+    };
+    static pmix_status_t code = PMIX_ERR_LOST_CONNECTION;
+    PMIx_Register_event_handler(&code, 1, nullptr, 0, on_loss, on_registration, nullptr);
 }
 
 // Several tasks of a launcher without PMIx would each run as a job of one PE, and compute nonsense.
@@ -60,6 +87,7 @@ Launcher::Launcher() {
         join_job(0, nullptr);
         return;
     }
+    const ForeignLeaks leaks;
     pmix_proc_t self{};
     if (const pmix_status_t status = PMIx_Init(&self, nullptr, 0); status != PMIX_SUCCESS)
         throw Error(
@@ -69,6 +97,7 @@ Launcher::Launcher() {
     job_ = self.nspace;
     pe_ = static_cast<int>(self.rank);
     join_job(pe_, abort_job);
+    end_with_launcher();
     pes_ = static_cast<int>(get(job_, PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, PMIX_UINT32)->data.uint32);
     local_pes_.clear();
     for (const std::string& pe : split_list(get(job_, PMIX_RANK_WILDCARD, PMIX_LOCAL_PEERS, PMIX_STRING)->data.string))
@@ -80,17 +109,24 @@ Launcher::Launcher() {
 std::string Launcher::full_key(std::string_view key) const { return concat("railshmem.", round_, '.', key); }
 
 void Launcher::publish_blob(Scope scope, std::string_view key, std::string blob) const {
+    const ForeignLeaks leaks;
     pmix_value_t value{};
     value.type = PMIX_BYTE_OBJECT;
     value.data.bo = {blob.data(), blob.size()};
     check(PMIx_Put(scope == Scope::job ? PMIX_GLOBAL : PMIX_LOCAL, full_key(key).c_str(), &value), "PMIx_Put");
 }
 
+void Launcher::commit() const {
+    const ForeignLeaks leaks;
+    check(PMIx_Commit(), "PMIx_Commit");
+}
+
 void Launcher::exchange(Scope scope) const {
+    const ForeignLeaks leaks;
     std::vector<pmix_proc_t> members;
     if (scope == Scope::host)
         for (const int pe : local_pes_) members.push_back(process_of(job_, static_cast<pmix_rank_t>(pe)));
-    check(PMIx_Commit(), "PMIx_Commit");
+    commit();
     pmix_info_t collect{};
     std::string_view(PMIX_COLLECT_DATA).copy(collect.key, PMIX_MAX_KEYLEN);
     collect.value.type = PMIX_BOOL;
@@ -115,14 +151,13 @@ std::future<std::string> Launcher::send_for(int pe, std::string_view key) const 
         const std::unique_ptr<Order> done(static_cast<Order*>(context));
         try {
             check(status, concat("PMIx_Get of ", done->key).c_str());
-            if (!value || value->type != PMIX_BYTE_OBJECT)
-                throw Error("the launcher gave ", done->key,
-                            " an unexpected type. Use a launcher with PMIx 3 or later.");
+            check_type(value, PMIX_BYTE_OBJECT, done->key);
             done->blob.set_value({value->data.bo.bytes, value->data.bo.size});
         } catch (const Error&) {
             done->blob.set_exception(std::current_exception());
         }
     };
+    const ForeignLeaks leaks;
     if (const pmix_status_t status = PMIx_Get_nb(&order->process, order->key.c_str(), nullptr, 0, deliver, order);
         status != PMIX_SUCCESS)
         deliver(status, nullptr, order);
@@ -131,6 +166,7 @@ std::future<std::string> Launcher::send_for(int pe, std::string_view key) const 
 
 bool Launcher::meet(Seconds limit) const {
     if (pes_ == 1) return true;
+    const ForeignLeaks leaks;
     auto* met = new std::promise<bool>;  // the callback's, since it may come after the limit
     std::future<bool> result = met->get_future();
     const auto finish = [](pmix_status_t status, void* promise) {
@@ -143,6 +179,8 @@ bool Launcher::meet(Seconds limit) const {
 }
 
 void Launcher::disconnect(bool for_all) const {
+    const ForeignLeaks leaks;
+    is_disconnecting = true;
     while (connected_ && PMIx_Finalize(nullptr, 0) == PMIX_SUCCESS && for_all && PMIx_Initialized()) continue;
 }
 

@@ -32,6 +32,8 @@ public:
         publish_blob(scope, key, to_blob(value));
     }
 
+    // Hands what was published to the launcher, from which others can read it after a meeting.
+    void commit() const;
     // Waits for all PEs of the scope. After it, any thread can read what they published.
     void exchange(Scope scope) const;
 

@@ -1,5 +1,6 @@
 #include "network/issuer.hpp"
 
+#include "base/sanitizer.hpp"
 #include "memory/executable.hpp"
 
 namespace railshmem {
@@ -143,6 +144,7 @@ Volley::Shot Issuer::shoot(Channel& channel, int pe, Volley::Kind kind, Location
     Volley* volley = Volleys::find(channel, pe, kind, place, size);
     Shot shot = volley ? fire(*volley) : Shot::unfit;
     if (shot == Shot::unfit && !conversation_.is_on()) {
+        const ForeignLeaks leaks;  // the first shot may make a connection
         volley = volleys_.open(channel, pe, kind, place, size);
         if (!volley) return Shot::unfit;
         if (volley->reaches(place) && volley->takes(size) && fire(*volley) == Shot::fired)

@@ -64,7 +64,9 @@ bool ExtraHeaps::make_device_heap(std::size_t first_block) {
         return false;
     const Extent memory = added.heap.memory;
     add(std::move(added));
-    device_books_.emplace(memory, device_page, world_, Heap::Place::device);
+    device_books_.emplace(memory, device_page, world_,
+                          Heap::Options{.is_on_device = true, .is_guarded = checks_collectives});
+    routes.blocks[1] = device_books_->blocks();
     return true;
 }
 

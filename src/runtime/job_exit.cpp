@@ -7,6 +7,7 @@
 #include "collective/slots.hpp"
 #include "comm/context.hpp"
 #include "network/network.hpp"
+#include "runtime/collector.hpp"
 
 namespace railshmem {
 namespace {
@@ -20,8 +21,7 @@ std::uint64_t* request() {
 
 }  // namespace
 
-JobExit::JobExit(const Launcher& launcher, std::span<const int> island_of)
-    : launcher_(launcher), island_of_(island_of) {
+JobExit::JobExit(Launcher& launcher, std::span<const int> island_of) : launcher_(launcher), island_of_(island_of) {
     if (launcher.pes() > 1) thread_ = start_thread("shmem-exit", [this] { watch(); });
 }
 
@@ -65,7 +65,7 @@ void JobExit::tell(bool other_islands) const {
 // Nobody leaves before all have flushed, since the first failing status makes the launcher kill the rest.
 void JobExit::meet_others(int status) const {
     if (routes.network) routes.network->expect_failures();
-    if (launcher_.meet(10)) return;
+    if (finish_collector(launcher_, 20) && launcher_.meet(10)) return;
     Launcher::abort_job(status);
     _exit(status);
 }

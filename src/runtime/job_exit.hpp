@@ -16,7 +16,7 @@ namespace railshmem {
 class JobExit {
 public:
     // `island_of` names, for each PE, the first of those that it shares memory with.
-    JobExit(const Launcher& launcher, std::span<const int> island_of);
+    JobExit(Launcher& launcher, std::span<const int> island_of);
     JobExit(const JobExit&) = delete;
     JobExit& operator=(const JobExit&) = delete;
     ~JobExit();
@@ -40,7 +40,7 @@ private:
     void tell(bool other_islands) const;
     void meet_others(int status) const;
 
-    const Launcher& launcher_;
+    Launcher& launcher_;
     std::span<const int> island_of_;
     std::atomic<State> state_ = State::running;
     std::mutex mutex_;

@@ -1,7 +1,9 @@
 #include "runtime/runtime.hpp"
 
+#include "base/sanitizer.hpp"
 #include "collective/check.hpp"
 #include "memory/executable.hpp"
+#include "runtime/collector.hpp"
 #include "runtime/statistics.hpp"
 
 namespace railshmem {
@@ -13,7 +15,8 @@ Runtime::Runtime(Launcher& launcher, Settings settings, bool expects_devices)
               sizeof(Porter::Desk) + Neighbourhood::registry_size(launcher.pes())),
       neighbours_(launcher, memory_, !settings_.disable_shared_memory) {
     patience = {launcher.local_pes().size() > neighbours_.cores(), settings_.stall_seconds};
-    checks_collectives = settings_.check;
+    checks_collectives = settings_.checking != Checking::off;
+    errors_dump_core = settings_.dumps_core;
 
     const Host host{host_name(), launcher.local_pes(), neighbours_.are_mapped() && !neighbours_.are_variables_far(),
                     neighbours_.smallest_heap()};
@@ -27,33 +30,50 @@ Runtime::Runtime(Launcher& launcher, Settings settings, bool expects_devices)
     memory_.limit_heap(hosts.smallest_heap());
     set_routes();
 
-    teams_ = std::make_unique<Teams>(hosts.islands(launcher.pes()), host.pes);
+    teams_ = std::make_unique<Teams>(hosts.islands(launcher.pes()), host.pes, !checks_collectives);
     active_sets_ = std::make_unique<ActiveSets>(*teams_);
-    heap_ = std::make_unique<Heap>(memory_.segments()[heap_segment], memory_.heap_alignment(), teams_->world().group);
     std::vector<int> others = host.pes;
     std::erase_if(others, [](int pe) { return pe == routes.me || !is_mapped(pe); });
     extra_heaps_ =
         std::make_unique<ExtraHeaps>(extra_memory_, teams_->world().group, others, settings_.device_heap_size);
     job_exit_ = std::make_unique<JobExit>(launcher, teams_->island_of());
     if (settings_.debug) describe_self();
-    teams_->world().group.sync();
+    start_heap_and_checks();
+    start_collector(settings_.wants_profile);
+}
+
+// Its exchange is start-up's last barrier.
+void Runtime::start_heap_and_checks() {
+    const std::uint64_t seed = routes.me > 0 ? 0 : settings_.check_seed.value_or(secret_number() % 1'000'000'000);
+    std::array<std::uint64_t, 2> agreed{seed, checks_collectives || has_address_sanitizer()};
+    teams_->world().group.combine_all(agreed.data(), agreed.size(), reduction_by<Max, std::uint64_t>);
+    heap_ = std::make_unique<Heap>(memory_.segments()[heap_segment], memory_.heap_alignment(), teams_->world().group,
+                                   Heap::Options{.is_guarded = agreed[1] != 0, .is_dumped = settings_.dumps_core});
+    if (checks_collectives) routes.blocks[0] = heap_->blocks();
+    if (settings_.checking != Checking::strict) return;
+    if (routes.me == 0) write_line(concat("SHMEM_CHECK=strict is delaying operations, with SHMEM_CHECK_SEED=", seed));
+    delayer_ = std::make_unique<Delayer>(agreed[0] << 32 | static_cast<std::uint64_t>(routes.me) << 12);
+    (routes.delayer = delayer_.get())->adopt(default_context);
 }
 
 void Runtime::set_routes() {
     const auto pes = static_cast<unsigned>(launcher_.pes());
-    routes = {pes,
-              network_ && network_->has_one_actor() ? 0 : pes,
+    const unsigned quick_pes = checks_collectives ? 0 : pes;
+    routes = {quick_pes,
+              network_ && network_->has_one_actor() ? 0 : quick_pes,
               memory_.segments(),
               {},
               network_,
               launcher_.pe(),
+              pes,
               neighbours_.are_variables_far(),
               &extra_memory_};
     for (std::size_t segment = 0; segment < segment_count; ++segment)
         routes.bases[segment] = neighbours_.bases(segment);
     for (Context* context : {&default_context, &note_context, &bulk_context}) {
         const auto purpose = context == &note_context ? Crew::Purpose::notes : Crew::Purpose::shared;
-        *context = {network_ ? network_->open_channel(purpose) : nullptr, {0, 1, launcher_.pes()}};
+        *context = {
+            network_ ? network_->open_channel(purpose) : nullptr, {0, 1, launcher_.pes()}, nullptr, nullptr, !network_};
     }
 }
 
@@ -82,10 +102,12 @@ bool Runtime::runs_same_executable(int pe) const {
 
 void Runtime::finish() {
     check_call(teams_->world().group);
+    if (delayer_) delayer_->quiet_all();
     if (network_) network_->quiet_all_channels();
     teams_->farewell().sync();
     if (extra_heaps_->let_go()) teams_->farewell().sync();
     job_exit_.reset();
+    if (!finish_collector(launcher_, 300)) warn("there is no profile, since not all PEs have finished.");
     if (settings_.print_statistics) print_statistics();
     if (!network_) return;
     // Our last notes may still be on their way, so the rails stay open until every PE has had its own.
@@ -96,6 +118,7 @@ void Runtime::finish() {
 
 Runtime::~Runtime() {
     job_exit_.reset();
+    delayer_.reset();
     open_network_.reset();
     extra_heaps_.reset();
     routes = {};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collective/active_sets.hpp"
+#include "comm/delays.hpp"
 #include "node/neighbours.hpp"
 #include "runtime/extra_heaps.hpp"
 #include "runtime/job_exit.hpp"
@@ -37,6 +38,7 @@ public:
 
 private:
     void set_routes();
+    void start_heap_and_checks();
     void describe_self() const;
 
     Launcher& launcher_;
@@ -50,6 +52,7 @@ private:
     std::unique_ptr<ActiveSets> active_sets_;
     std::unique_ptr<Heap> heap_;
     std::unique_ptr<ExtraHeaps> extra_heaps_;
+    std::unique_ptr<Delayer> delayer_;
     std::unique_ptr<JobExit> job_exit_;
 };
 

@@ -67,4 +67,8 @@ BARE_CASE(supplied_heap) {
 CASE(heap_too_late) { shmemx_heap_create(&me, sizeof me, SHMEMX_EXTERNAL_HEAP_HOST, -1); }
 
 /* For a host or a build that has no GPU. */
-CASE(no_device) { REQUIRE(!shmem_malloc_with_hints(8, SHMEMX_MALLOC_DEVICE), "there is a device heap"); }
+CASE(no_device) {
+    long* word = shmem_malloc_with_hints(8, ~SHMEM_MALLOC_ATOMICS_REMOTE);
+    REQUIRE(word && shmem_ptr(word, me), "unknown hints were not ignored");
+    REQUIRE(!shmem_malloc_with_hints(8, SHMEMX_MALLOC_DEVICE), "there is a device heap");
+}

@@ -3,7 +3,7 @@
 
 # Rows are given from the bottom. Subfolders have rows among themselves, and toward others that of their parent.
 BEGIN {
-  rank("base;fabric topology launch memory device;node network;comm;collective;runtime;api tools", layer)
+  rank("base;fabric topology launch memory device;node network;comm;collective;runtime;api tools;profile", layer)
   rank("network/link;network/batch network/native;network/stream;network/recovery;network", inner_layer)
   owner["rdma"] = "fabric"; names["rdma"] = "^(fi_|FI_|fid_|fid$)"
   owner["hwloc"] = "topology"; names["hwloc"] = "^(hwloc|HWLOC)_"
@@ -56,6 +56,7 @@ function check_include(place, header, is_ours,    to, library) {
     refuse(place, "name the folder from the top of src")
   } else if (top_of(to) in layer) {
     if (!has_layer(to)) refuse(place, to " has no layer")
+    else if (from == "profile" && to != from) refuse(place, "the profiler uses only the public headers")
     else if (to != from && !is_below(to, from)) refuse(place, to " is not below " from)
     includer[++includes] = FILENAME; included[includes] = header; place_of[includes] = place
   }

@@ -105,6 +105,7 @@ void Cluster::start(Pe& pe) {
                  {pe.bases[0].data(), pe.bases[1].data(), pe.bases[2].data()},
                  &network,
                  pe.number,
+                 static_cast<unsigned>(count),
                  false,
                  &pe.extra};
     if (plan.alias.exists) add_alias(pe);

@@ -1,5 +1,6 @@
 #include "network/native/engine.hpp"
 
+#include "base/sanitizer.hpp"
 #include "network/native/striping.hpp"
 
 namespace railshmem {
@@ -90,8 +91,10 @@ long NativeEngine::post(Transfer& transfer, Flight& flight, std::size_t size) {
     const Link& link = *flight.link;
     Rail& rail = ports_.of(link).rail();
     const RemoteBytes remote = link.remote(flight.remote);
-    if (transfer.form == Form::atomic)
+    if (transfer.form == Form::atomic) {
+        const ForeignLeaks leaks;
         return rail.atomic(transfer.atomic, transfer.local, transfer.words, remote, flight.context);
+    }
     std::byte* data = flight.buffer ? flight.buffer->payload.data() : flight.local;
     const LocalBytes local{data, size, rail.descriptor_of(data, size)};
     if (transfer.form == Form::read) return rail.read(local, remote, flight.context);

@@ -1,0 +1,164 @@
+#include "profile/recorder.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <ctime>
+#include <string_view>
+#include <utility>
+
+namespace railshmem::profile {
+namespace {
+
+[[gnu::tls_model("initial-exec")]] constinit thread_local Ledger* own_ledger = nullptr;
+
+Kind kind_of(std::string_view routine) {
+    const auto has = [&](std::initializer_list<std::string_view> parts) {
+        return std::any_of(parts.begin(), parts.end(), [&](auto part) { return routine.find(part) != routine.npos; });
+    };
+    const bool is_blocking = !routine.ends_with("_nbi");
+    if (has({"barrier", "_sync"})) return Kind::barrier;
+    if (has({"reduce", "to_all", "scan", "collect", "alltoall", "broadcast", "exchange"})) return Kind::collective;
+    if (has({"_wait", "_set_lock"})) return Kind::wait;
+    if (has({"quiet"})) return Kind::quiet;
+    if (has({"_test", "signal_fetch", "_lock"})) return Kind::other;
+    if (has({"fetch", "swap", "_finc", "_fadd"})) return is_blocking ? Kind::blocking_fetch : Kind::update;
+    if (has({"put"}) || routine.ends_with("_p")) return Kind::put;
+    if (has({"_get"}) || routine.ends_with("_g")) return is_blocking ? Kind::blocking_get : Kind::get;
+    return Kind::other;
+}
+
+[[gnu::noinline]] Ledger& adopt_ledger() {
+    thread_local const struct Lease {
+        ~Lease() {
+            const std::lock_guard lock(recorder().mutex);
+            std::exchange(own_ledger, nullptr)->is_taken = false;
+        }
+    } lease;
+    return *(own_ledger = &recorder().take_ledger());
+}
+
+Nanoseconds last_tick() {
+    timespec time{};
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+    return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+int in_world(shmem_ctx_t context, int pe) {
+    shmem_team_t team = SHMEM_TEAM_INVALID;
+    pshmem_ctx_get_team(context, &team);
+    return team == SHMEM_TEAM_WORLD ? pe : pshmem_team_translate_pe(team, pe, SHMEM_TEAM_WORLD);
+}
+
+}  // namespace
+
+Nanoseconds clock_now() {
+    return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+Recorder& recorder() {
+    static auto* const only = new Recorder;
+    return *only;
+}
+
+Ledger& Recorder::take_ledger() {
+    const std::lock_guard lock(mutex);
+    auto free = std::find_if(ledgers.begin(), ledgers.end(), [](const auto& ledger) { return !ledger->is_taken; });
+    if (free == ledgers.end()) free = ledgers.insert(free, std::make_unique<Ledger>());
+    (*free)->number = static_cast<std::uint32_t>(free - ledgers.begin());
+    (*free)->is_taken = true;
+    return **free;
+}
+
+Site& Ledger::find(const void* address, const char* routine) {
+    for (std::size_t index = reinterpret_cast<std::uintptr_t>(address) * 0x9e3779b97f4a7c15U >> 40;; ++index) {
+        Site& site = sites[index % most_sites];
+        const char* known = site.routine.load(std::memory_order_relaxed);
+        if (known == routine && site.address == address) [[likely]]
+            return site;
+        if (known) continue;
+        if (used_sites == most_sites / 4 * 3) {
+            sites.back().routine = "other routines";
+            return sites.back();
+        }
+        ++used_sites;
+        site.address = address;
+        site.kind = kind_of(routine);
+        site.routine = routine;
+        return site;
+    }
+}
+
+void Timeline::add(const Event& event) {
+    const std::lock_guard lock(mutex_);
+    events_.push_back(event);
+    if (events_.size() < capacity_) return;
+    const auto middle = events_.begin() + static_cast<std::ptrdiff_t>(capacity_ / 2);
+    std::nth_element(events_.begin(), middle, events_.end(),
+                     [](const Event& a, const Event& b) { return a.length > b.length; });
+    shortest_ = middle->length + 1;
+    events_.erase(middle, events_.end());
+}
+
+std::vector<Event> Timeline::events() {
+    const std::lock_guard lock(mutex_);
+    return events_;
+}
+
+Call::Call(const void* address, const char* routine, std::size_t bytes, int pe, shmem_ctx_t context) {
+    Recorder& all = recorder();
+    if (!all.is_on.load(std::memory_order_relaxed)) return;
+    Ledger& ledger = own_ledger ? *own_ledger : adopt_ledger();
+    Site& site = ledger.find(address, routine);
+    site.calls.add(1);
+    site.bytes.add(bytes);
+    if (context != SHMEM_CTX_DEFAULT && pe >= 0) pe = in_world(context, pe);
+    if (pe >= 0 && pe < all.pes) {
+        Traffic& traffic =
+            ledger.traffic[static_cast<std::size_t>(all.pes_per_target == 1 ? pe : pe / all.pes_per_target)];
+        traffic.calls.add(1);
+        traffic.bytes.add(bytes);
+    }
+    ledger.puts_since_quiet += site.kind == Kind::put;
+    if (site.kind == Kind::quiet) site.lone_puts.add(std::exchange(ledger.puts_since_quiet, 0) == 1);
+    if (site.until_timed > 0) {
+        --site.until_timed;
+        return;
+    }
+    site_ = &site;
+    start_ = site.is_coarse ? last_tick() : clock_now();
+}
+
+// Reading the clock costs more than a put. So of calls that are mostly short, about one in 32 is timed, at uneven
+// intervals. Of those that wait for other PEs, a rare one may be most of their time. So the short ones get the ticks
+// that fall into them, which is right on average and misses no long wait.
+void Call::end() {
+    Recorder& all = recorder();
+    Site& site = *site_;
+    Ledger& ledger = *own_ledger;
+    constexpr Nanoseconds short_call = 2000;
+    if (site.is_coarse) {
+        if (const Nanoseconds ticks = last_tick() - start_; ticks > 0) {
+            site.time.add(ticks);
+            site.is_coarse = site.time.get() <= short_call * static_cast<Nanoseconds>(site.calls.get());
+        }
+        return;
+    }
+    const Nanoseconds length = std::max<Nanoseconds>(clock_now() - start_ - all.clock_cost, 0);
+    // A long one among short ones has probably lost its core, which says nothing of the calls that were not timed.
+    const Nanoseconds usual = site.time.get() / static_cast<Nanoseconds>(site.calls.get());
+    site.time.add(length + (site.weight - 1) * std::min(length, 64 * usual + 1000));
+    if (all.timeline.is_on()) {
+        if (length >= all.timeline.shortest())
+            all.timeline.add(
+                {start_ - all.started, length, static_cast<std::uint32_t>(&site - ledger.sites.data()), ledger.number});
+        return;
+    }
+    const bool waits = site.kind == Kind::barrier || site.kind == Kind::collective || site.kind == Kind::wait;
+    const bool is_short = site.calls.get() >= (waits ? 16384 : 256) && std::max(usual, length) <= short_call;
+    ledger.random = ledger.random * 1664525 + 1013904223;
+    site.is_coarse = is_short && waits;
+    site.until_timed = is_short && !waits ? static_cast<std::uint8_t>(ledger.random >> 26) : 0;
+    site.weight = site.until_timed + 1;
+}
+
+}  // namespace railshmem::profile
