@@ -3,9 +3,11 @@
 #ifndef RAILSHMEM_PSHMEM_H
 #define RAILSHMEM_PSHMEM_H
 
+#include <railshmem/extensions.h>
 #include <shmem.h>
 
 RAILSHMEM_ROUTINES(pshmem)
 RAILSHMEM_UNPREFIXED_ROUTINES(p)
+RAILSHMEM_EXTENSIONS(pshmemx)
 
 #endif

@@ -2,6 +2,7 @@
 #ifndef RAILSHMEM_SHMEMX_H
 #define RAILSHMEM_SHMEMX_H
 
+#include <railshmem/extensions.h>
 #include <railshmem/forward.h>
 #include <shmem.h>
 
@@ -48,6 +49,27 @@ RAILSHMEM_API void shmemx_pcntr_get_completed_read(shmem_ctx_t ctx_, uint64_t* c
 RAILSHMEM_API void shmemx_pcntr_get_completed_target(uint64_t* count_);
 RAILSHMEM_API void shmemx_pcntr_get_all(shmem_ctx_t ctx_, shmemx_pcntr_t* counters_);
 
+/* Non-blocking collectives, half precision, the user's own reduction, the uneven exchange, and more atomics. */
+RAILSHMEM_EXTENSIONS(shmemx)
+
+static RAILSHMEM_INLINE float shmemx_bfloat16_to_float(shmemx_bfloat16_t value_) {
+    uint32_t bits_ = value_.bits;
+    float result_;
+    bits_ <<= 16;
+    __builtin_memcpy(&result_, &bits_, sizeof result_);
+    return result_;
+}
+
+/* It rounds to the nearest, and ties to even. */
+static RAILSHMEM_INLINE shmemx_bfloat16_t shmemx_bfloat16_from_float(float value_) {
+    uint32_t bits_;
+    shmemx_bfloat16_t result_;
+    __builtin_memcpy(&bits_, &value_, sizeof bits_);
+    bits_ = bits_ << 1 > 0xff000000U ? bits_ | 0x400000U : bits_ + 0x7fffU + (bits_ >> 16 & 1U);
+    result_.bits = bits_ >> 16 & 0xffffU;
+    return result_;
+}
+
 /* For tools: a place in the program. Without debug information the file is empty and the line is 0. */
 typedef struct {
     char file[512];
@@ -85,6 +107,7 @@ RAILSHMEM_RMA_SIZES(RAILSHMEM_SIZED, RAILSHMEM_BLOCK_STRIDED, RAILSHMEM_RESPELL_
 RAILSHMEM_ARITHMETIC_TYPES(RAILSHMEM_TYPED, RAILSHMEM_SCAN, RAILSHMEM_RESPELL, shmemx)
 /* clang-format on */
 
+#include <railshmem/extension_names.h>
 #include <railshmem/interfaces.h>
 
 #endif

@@ -59,6 +59,41 @@ struct Later {
     }
 };
 
+// An atomic of shmemx.h in its three forms, with the operation for each kind of type.
+template <bool fetches, AtomicOp for_reals, AtomicOp for_signed = for_reals, AtomicOp for_unsigned = for_reals>
+struct Compound {
+    template <class T>
+    [[gnu::noinline]] static void apply(Context& context, T* result, T* target, T value, int pe, Blocking blocking) {
+        constexpr AtomicOp op = std::is_floating_point_v<T> ? for_reals
+                                : std::is_signed_v<T>       ? for_signed
+                                                            : for_unsigned;
+        const Atomic atomic{op, sizeof value, bits(value)};
+        if (std::byte* there = reach(target, sizeof value, pe, routes.pes_for_atomics))
+            return apply_atomic(there, atomic, result);
+        compound_far(context, target, atomic, result, pe, blocking);
+    }
+    template <class T>
+    auto operator()(Context& context, T* target, T value, int pe) const {
+        T old{};
+        apply(context, fetches ? &old : nullptr, target, value, world_pe(context, pe), static_cast<Blocking>(fetches));
+        if constexpr (fetches) return old;
+    }
+    template <class T>
+    void operator()(Context& context, T* result, T* target, T value, int pe) const {
+        check_on_host(result);
+        apply(context, result, target, value, world_pe(context, pe), Blocking::no);
+    }
+};
+template <bool fetches>
+using Least = Compound<fetches, AtomicOp::min_real, AtomicOp::min_signed, AtomicOp::min_unsigned>;
+template <bool fetches>
+using Most = Compound<fetches, AtomicOp::max_real, AtomicOp::max_signed, AtomicOp::max_unsigned>;
+
+constexpr Least<false> do_atomic_min;
+constexpr Least<true> do_atomic_fetch_min, do_atomic_fetch_min_nbi;
+constexpr Most<false> do_atomic_max;
+constexpr Most<true> do_atomic_fetch_max, do_atomic_fetch_max_nbi;
+
 template <AtomicOp op>
 void signal(Context& context, uint64_t* target, uint64_t value, int pe) {
     send_signal(context, target, op, value, world_pe(context, pe));
@@ -96,3 +131,10 @@ RAILSHMEM_EXTENDED_AMO_TYPES(RAILSHMEM_TYPED, RAILSHMEM_OLD_ATOMIC_ACCESS, FORWA
 RAILSHMEM_AMO_TYPES(RAILSHMEM_TYPED, RAILSHMEM_OLD_ATOMIC_ARITHMETIC, FORWARD_ON_DEFAULT_CONTEXT, shmem)
 FORWARD_WITH_CONTEXT(shmem, , _signal_set, void, uint64_t*, uint64_t, int)
 FORWARD_WITH_CONTEXT(shmem, , _signal_add, void, uint64_t*, uint64_t, int)
+
+RAILSHMEM_EXTENDED_AMO_TYPES(RAILSHMEM_TYPED, RAILSHMEM_ATOMIC_EXTREMES, FORWARD_WITH_CONTEXT, shmemx)
+namespace of_reals {
+constexpr Compound<false, AtomicOp::add_real> do_atomic_add;
+constexpr Compound<true, AtomicOp::add_real> do_atomic_fetch_add, do_atomic_fetch_add_nbi;
+RAILSHMEM_FLOAT_TYPES(RAILSHMEM_TYPED, RAILSHMEM_ATOMIC_REAL_SUM, FORWARD_WITH_CONTEXT, shmemx)
+}  // namespace of_reals

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <string>
 
 #include "base/clock.hpp"
@@ -16,6 +17,10 @@ struct Patience {
 };
 inline constinit Patience patience;
 
+// For a thread that works beside the program's own: how many of those wait for it.
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local const std::atomic<unsigned>* waiters_on_thread =
+    nullptr;
+
 inline void write_stall(const std::string& awaited) {
     write_line_with_caller(
         concat("blocked for ", patience.report_after, " s in ", current_routine, ", waiting for ", awaited));
@@ -27,10 +32,13 @@ public:
     explicit Backoff(unsigned spins) : spins_(patience.crowded || shares_core() ? spins / 256 : spins) {}
 
     // Something happened, so more may follow soon.
-    void restart() { tries_ = 0; }
+    void restart() { tries_ = naps_ = 0; }
 
     // Spins or yields once and returns 0, or returns the length of the nap that the caller should take.
     Seconds pause() {
+        // A yield would give a computing thread the core for a whole slice, and a spin would take it from that thread.
+        if (waiters_on_thread && *waiters_on_thread == 0) [[unlikely]]
+            return std::min(static_cast<Seconds>(++naps_) * 2e-6, 5e-4);
         if (++tries_ <= spins_) {
             relax_cpu();
             return 0;
@@ -59,6 +67,7 @@ public:
 private:
     unsigned long spins_;
     unsigned long tries_ = 0;
+    unsigned long naps_ = 0;
     Seconds idle_since_ = 0;
     Seconds started_ = 0;
     bool reported_ = false;

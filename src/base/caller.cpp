@@ -27,7 +27,7 @@ Symbol symbol_before(const void* return_address) { return symbol_at(static_cast<
 
 // The names serve where the library is linked statically.
 bool is_ours(const Symbol& code) {
-    return file_name(code.object).starts_with("librailshmem") || code.name.starts_with("pshmem_") ||
+    return file_name(code.object).starts_with("librailshmem") || code.name.starts_with("pshmem") ||
            code.name.find("9railshmem") != std::string::npos;
 }
 
@@ -52,6 +52,7 @@ std::string Stack::caller() const {
     const void* call = nullptr;
     for (std::size_t n = 0; n + 1 < frames_.size() && frames_[n]; ++n)
         if (is_ours(symbol_before(frames_[n]))) call = frames_[n + 1];
+    if (deferred_call) call = deferred_call;
     if (!call) return {};
     const std::string object = file_name(symbol_before(call).object);
     for (const char* system : {"libstdc++.", "libc.so", "libpthread", "ld-linux", "libpmix", "libasan", "libtsan"})

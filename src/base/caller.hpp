@@ -11,6 +11,9 @@ namespace railshmem {
 // The file and line if they are known, and the function, or failing that the object and an offset.
 SourceLine describe_call(const void* return_address);
 
+// While a thread runs a non-blocking collective: the return address of the call that started it.
+inline constinit thread_local const void* deferred_call = nullptr;
+
 // A thread's stack at one moment. Taking it is quick, and describing it is not.
 class Stack {
 public:

@@ -62,7 +62,23 @@ inline void copy_bytes(void* to, const void* from, std::size_t size) {
 }
 
 // Atomics work on unsigned words of 4 or 8 bytes; the C interface casts the bits of other types.
-enum class AtomicOp : std::uint8_t { read, write, add, bit_and, bit_or, bit_xor, compare_swap };
+enum class AtomicOp : std::uint8_t {
+    read,
+    write,
+    add,
+    bit_and,
+    bit_or,
+    bit_xor,
+    compare_swap,
+    // Compound ones, which no NIC is asked to do.
+    min_unsigned,
+    max_unsigned,
+    min_signed,
+    max_signed,
+    min_real,
+    max_real,
+    add_real
+};
 
 struct Atomic {
     AtomicOp op = AtomicOp::read;
@@ -70,6 +86,10 @@ struct Atomic {
     std::uint64_t operand = 0;
     std::uint64_t expected = 0;  // for compare_swap
 };
+
+std::uint64_t result_of_compound(const Atomic& atomic, std::uint64_t old);
+std::uint32_t apply_compound(std::uint32_t* word, AtomicOp op, std::uint32_t operand);
+std::uint64_t apply_compound(std::uint64_t* word, AtomicOp op, std::uint64_t operand);
 
 // Returns the old value if `fetches`.
 template <class Word>
@@ -88,8 +108,8 @@ template <class Word>
         case AtomicOp::compare_swap:
             __atomic_compare_exchange_n(word, &expected, operand, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
             return expected;
+        default: return apply_compound(word, op, operand);
     }
-    __builtin_unreachable();
 }
 
 // Stores the old value in `result`, unless that is null.

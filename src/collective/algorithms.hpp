@@ -12,7 +12,11 @@ inline std::size_t small_limit(const Group& group) {
     return (group.layout().leaders.size() == 1 ? 2 : 4) * Group::note_size;
 }
 
-// Combines any number of values in place, a note at a time.
+inline bool fits_in_notes(const Group& group, std::size_t size, const Reduction& reduction) {
+    return size <= small_limit(group) / (reduction.widening ? 2 : 1);
+}
+
+// Combines values in place, a note at a time: any number, unless they are widened.
 void combine_in_notes(Group& group, void* values, std::size_t count, const Reduction& reduction);
 
 // Each island's lanes hold one slice of `dest` each. Gives every member of the island all the slices.
@@ -37,6 +41,33 @@ const std::byte* neighbours_copy(const void* address, std::size_t size, int pe);
 
 void reduce(Group& group, void* dest, const void* source, std::size_t count, const Reduction& reduction);
 void scan(Group& group, void* dest, const void* source, std::size_t count, const Reduction& reduction, bool inclusive);
+
+// The program's own function, which replaces its left operands.
+struct Combiner {
+    std::size_t element_size;
+    void (*function)(void* left, const void* right, std::size_t count, void* argument);
+    void* argument;
+
+    void operator()(void* left, const void* right, std::size_t count) const { function(left, right, count, argument); }
+};
+void reduce_in_order(Group& group, void* dest, const void* source, std::size_t count, const Combiner& combiner);
+
+// The arguments of shmemx_exchange.
+struct Exchange {
+    std::byte* dest;
+    std::size_t capacity;
+    std::size_t* received;
+    const std::byte* source;
+    const std::size_t* counts;
+    const std::size_t* offsets;
+    std::size_t element_size;
+
+    [[nodiscard]] const std::byte* block(std::size_t member) const {
+        return counts[member] == 0 ? nullptr : source + offsets[member] * element_size;
+    }
+};
+// Returns false on all members, with no block sent, if one has too little room.
+bool exchange(Group& group, const Exchange& call);
 
 void broadcast(Group& group, void* dest, const void* source, std::size_t size, int root, bool writes_root);
 void collect(Group& group, void* dest, const void* source, std::size_t size);

@@ -28,7 +28,7 @@ void end_phase(Group& group) {
 void reduce_extra(Group& group, std::byte* dest, const void* source, std::size_t count, const Reduction& reduction) {
     const std::size_t width = reduction.element_size;
     locate_anywhere(dest, times(count, width));
-    if (count * width <= small_limit(group)) {
+    if (fits_in_notes(group, count * width, reduction)) {
         alignas(16) std::array<std::byte, 4 * Group::note_size> values;
         copy_anywhere(values.data(), source, count * width);
         combine_in_notes(group, values.data(), count, reduction);
@@ -38,13 +38,14 @@ void reduce_extra(Group& group, std::byte* dest, const void* source, std::size_t
     const Range share = share_of(group, group.index(), count, width);
     const Gatherer gatherer(group.size(), share.count * width);
     const std::size_t end = (share.first + share.count) * width;
+    std::vector<const std::byte*> fetched(group.size());
+    for (std::size_t n = 0; n < group.size(); ++n) fetched[n] = gatherer.of(n);
     group.sync();
     for (std::size_t at = share.first * width, size = 0; at < end; at += size) {
         size = std::min(end - at, gatherer.block());
         for (std::size_t n = 0; n < group.size(); ++n) gatherer.fetch(n, parts + at, size, member_at(group, n));
         quiet(bulk_context);
-        for (std::size_t n = 1; n < group.size(); ++n)
-            reduction.combine(gatherer.of(0), gatherer.of(0), gatherer.of(n), size / width);
+        reduction.combine_parts(gatherer.of(0), fetched, 0, size / width);
         for (std::size_t n = 0; n < group.size(); ++n)
             put(bulk_context, dest + at, gatherer.of(0), size, member_at(group, n), Blocking::no);
         quiet(bulk_context);

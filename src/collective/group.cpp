@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "collective/requests.hpp"
 #include "comm/context.hpp"
 #include "comm/wait.hpp"
 
@@ -48,6 +49,12 @@ Group::Group(const Members& members, std::span<const int> island_of, std::uint32
       index_(members.index_of(routes.me)),
       layout_(members, island_of, routes.me),
       slot_(slot) {}
+
+inline void Group::begin_exchange() {
+    if (load_word(&has_requests_)) [[unlikely]]
+        requests->finish(*this);
+    ++exchanges_;
+}
 
 inline Location Group::cell(std::size_t index) const {
     return Location::at(scratch_segment, slot_ * Slots::size + (2 * index + exchanges_ % 2) * cell_size);
@@ -109,7 +116,7 @@ void Group::combine_across_islands(const Values& values) const {
 }
 
 void Group::combine_all(void* data, std::size_t count, const Reduction& reduction) {
-    ++exchanges_;
+    begin_exchange();
     const Values values{data, count, reduction};
     const std::vector<int>& locals = layout_.locals;
     const std::size_t mine = layout_.local_index;
@@ -138,7 +145,7 @@ void Group::combine_all(void* data, std::size_t count, const Reduction& reductio
 }
 
 void Group::combine_prefix(void* data, void* before, std::size_t count, const Reduction& reduction) {
-    ++exchanges_;
+    begin_exchange();
     const Values values{data, count, reduction};
     const Values earlier{before, count, reduction};
     std::memset(before, 0, values.size());

@@ -4,6 +4,7 @@
 // it, so nobody is ever more than one ahead, and two banks of cells are enough.
 #pragma once
 
+#include "base/memory_access.hpp"
 #include "collective/layout.hpp"
 #include "collective/reduction.hpp"
 #include "collective/slots.hpp"
@@ -26,6 +27,9 @@ public:
         return island_of_[static_cast<std::size_t>(pe)] == island_of_[static_cast<std::size_t>(other)];
     }
 
+    // While it has non-blocking collectives, an exchange that is not one of theirs first waits for them.
+    void set_has_requests(bool has_any) { store_word(&has_requests_, has_any); }
+
     void sync() { combine_all(nullptr, 0, reduction_by<Or, char>); }
 
     // Replaces up to note_size bytes with the combination of all members', which has the same bits everywhere.
@@ -44,6 +48,7 @@ public:
 private:
     struct Values;
 
+    void begin_exchange();
     [[nodiscard]] Location cell(std::size_t index) const;
     void send(int pe, std::size_t index, const void* data, std::size_t size) const;
     [[nodiscard]] const std::byte* receive(int pe, std::size_t index) const;
@@ -55,6 +60,7 @@ private:
     int index_;
     Layout layout_;
     std::uint32_t slot_;
+    bool has_requests_ = false;
     std::uint64_t exchanges_ = 0;
 };
 

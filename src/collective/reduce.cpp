@@ -16,15 +16,13 @@ void reduce_on_island(const Layout& layout, std::byte* dest, const std::byte* so
     const std::size_t width = reduction.element_size;
     const Range slice = slice_of(layout, layout.local_index, count, width);
     const std::size_t end = (slice.first + slice.count) * width;
+    thread_local std::vector<const std::byte*> sources;
+    sources.assign(1, source);  // Ours comes first, since in place it is about to be overwritten.
+    for (const int pe : layout.locals)
+        if (pe != routes.me) sources.push_back(neighbours_copy(source, count * width, pe));
     for (std::size_t at = slice.first * width, size = 0; at < end; at += size) {
         size = std::min<std::size_t>(end - at, 8192);
-        const std::byte* so_far = source + at;  // Ours comes first, since in place it is about to be overwritten.
-        for (const int pe : layout.locals) {
-            if (pe == routes.me) continue;
-            reduction.combine(dest + at, so_far, neighbours_copy(source + at, size, pe), size / width);
-            so_far = dest + at;
-        }
-        if (so_far != dest + at) std::memcpy(dest + at, so_far, size);
+        reduction.combine_parts(dest + at, sources, at, size / width);
         for (const int pe : layout.locals)
             if (is_final && pe != routes.me) put(bulk_context, dest + at, dest + at, size, pe, Blocking::yes);
     }
@@ -39,12 +37,14 @@ void reduce_across_islands(const Layout& layout, std::byte* dest, const std::byt
     const Range chunk = chunk_of(layout, count, width);
     const Gatherer gatherer(others, chunk.count * width);
     const std::size_t end = (chunk.first + chunk.count) * width;
+    std::vector<const std::byte*> parts(others + 1);
+    for (std::size_t n = 0; n < others; ++n) parts[n + 1] = gatherer.of(n);
     for (std::size_t at = chunk.first * width, size = 0; at < end; at += size) {
         size = std::min(end - at, gatherer.block());
         for (std::size_t n = 0; n < others; ++n) gatherer.fetch(n, partial + at, size, other(n));
         quiet(bulk_context);
-        for (std::size_t n = 0; n < others; ++n)
-            reduction.combine(dest + at, (n == 0 ? partial : dest) + at, gatherer.of(n), size / width);
+        parts[0] = partial + at;
+        reduction.combine_parts(dest + at, parts, 0, size / width);
         for (std::size_t n = 0; n < others; ++n) put(bulk_context, dest + at, dest + at, size, other(n), Blocking::no);
     }
     quiet(bulk_context);
@@ -76,7 +76,7 @@ void reduce(Group& group, void* dest, const void* source, std::size_t count, con
     if (!is_symmetric(dest, size)) [[unlikely]]
         return reduce_extra(group, static_cast<std::byte*>(dest), source, count, reduction);
     source = on_host(source, dest, size);
-    if (size <= small_limit(group) || group.size() == 1) {
+    if (fits_in_notes(group, size, reduction) || group.size() == 1) {
         copy_bytes(dest, source, size);
         return group.size() == 1 ? void() : combine_in_notes(group, dest, count, reduction);
     }

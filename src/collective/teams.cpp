@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "collective/requests.hpp"
 #include "comm/delays.hpp"
 #include "network/network.hpp"
 
@@ -71,6 +72,7 @@ bool Teams::split(Team& parent, const Members& members, int reserved_contexts, T
 bool Teams::destroy(Team* team) {
     std::list<Team> found = extract(mutex_, teams_, [&](const Team& other) { return &other == team; });
     if (found.empty()) return false;
+    requests->finish(team->group);
     close_all(extract(mutex_, contexts_, [&](const Context& context) { return context.team == team; }));
     slots_.release(team->group.slot());
     team->is_destroyed = true;

@@ -229,6 +229,21 @@ void fetch_far(Context& context, void* target, const Atomic& atomic, void* resul
     routes.network->atomic(*context.channel, pe, in_heap(target), atomic, result, wait_of(blocking));
 }
 
+// Where the other atomics are native, only the provider's own compare-and-swap excludes them.
+void compound_far(Context& context, void* target, const Atomic& atomic, void* result, int pe, Blocking blocking) {
+    if (!routes.network || !routes.network->card().native_atomics || !is_symmetric(target, atomic.size))
+        return result ? fetch_far(context, target, atomic, result, pe, blocking)
+                      : update_far(context, target, atomic.op, atomic.size, atomic.operand, pe);
+    std::uint64_t old = 0;
+    fetch_far(context, target, {AtomicOp::read, atomic.size}, &old, pe, Blocking::yes);
+    for (std::uint64_t next = result_of_compound(atomic, old); next != old; next = result_of_compound(atomic, old)) {
+        const std::uint64_t expected = old;
+        fetch_far(context, target, {AtomicOp::compare_swap, atomic.size, next, expected}, &old, pe, Blocking::yes);
+        if (old == expected) break;
+    }
+    if (result) std::memcpy(result, &old, atomic.size);
+}
+
 void put(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking) {
     if (may_have_devices() || !is_in_heap(to, size, pe)) [[unlikely]]
         return put_otherwise(context, to, from, size, pe, blocking);

@@ -59,6 +59,9 @@ void update_far(Context& context, void* target, AtomicOp op, std::uint8_t size, 
 void signal_far(Context& context, std::uint64_t* target, AtomicOp op, std::uint64_t operand, int pe);
 void fetch_far(Context& context, void* target, const Atomic& atomic, void* result, int pe, Blocking blocking);
 
+// It fetches unless `result` is null.
+void compound_far(Context& context, void* target, const Atomic& atomic, void* result, int pe, Blocking blocking);
+
 void put(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking);
 void get(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking);
 void put_strided(Context& context, void* to, const void* from, const Strides& strides, int pe);

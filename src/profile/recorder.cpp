@@ -16,7 +16,8 @@ Kind kind_of(std::string_view routine) {
         return std::any_of(parts.begin(), parts.end(), [&](auto part) { return routine.find(part) != routine.npos; });
     };
     const bool is_blocking = !routine.ends_with("_nbi");
-    if (has({"barrier", "_sync"})) return Kind::barrier;
+    if (routine.ends_with("_nb")) return Kind::other;
+    if (has({"barrier", "_sync", "req_wait"})) return Kind::barrier;
     if (has({"reduce", "to_all", "scan", "collect", "alltoall", "broadcast", "exchange"})) return Kind::collective;
     if (has({"_wait", "_set_lock"})) return Kind::wait;
     if (has({"quiet"})) return Kind::quiet;

@@ -2,6 +2,8 @@
 #include <pshmem.h>
 #include <shmemx.h>
 
+#include <numeric>
+
 #include "profile/recorder.hpp"
 
 using railshmem::profile::Call;
@@ -28,6 +30,10 @@ Work on_set(size_t width, const void*, const void*, size_t count, int, int, int,
 Work on_set(size_t width, const void*, const void*, size_t count, int, int, int, int, long*) { return {width * count}; }
 Work on_set(size_t width, const void*, const void*, ptrdiff_t, ptrdiff_t, size_t count, int, int, int, long*) { return {width * count}; }
 Work on_set(size_t width, const void*, const void*, int count, int, int, int, const void*, long*) { return {width * static_cast<size_t>(count)}; }
+
+Work exchanged(shmem_team_t team, void*, size_t, size_t*, const void*, const size_t* counts, const size_t*, size_t width) {
+    return {width * std::accumulate(counts, counts + (counts ? std::max(pshmem_team_n_pes(team), 0) : 0), size_t{0})};
+}
 // NOLINTEND(readability-named-parameter)
 
 }  // namespace
@@ -103,6 +109,37 @@ RAILSHMEM_ACTIVE_SET_SIZES(SIZED, RAILSHMEM_ACTIVE_SET_DATA_MOVEMENT, WITHOUT_CO
 RAILSHMEM_ACTIVE_SET_INTEGER_TYPES(TYPED, RAILSHMEM_TO_ALL_BITWISE, WITHOUT_CONTEXT, ON_SET)
 RAILSHMEM_ACTIVE_SET_ORDERED_TYPES(TYPED, RAILSHMEM_TO_ALL_ORDERED, WITHOUT_CONTEXT, ON_SET)
 RAILSHMEM_ACTIVE_SET_ARITHMETIC_TYPES(TYPED, RAILSHMEM_TO_ALL_ARITHMETIC, WITHOUT_CONTEXT, ON_SET)
+
+#define EXTENSION(WORK, head, operation, Result, ...) \
+    WRAP(Result, shmemx##head##operation, (PARAMETERS(__VA_ARGS__)), (ARGUMENTS(__VA_ARGS__)), MEASURE(WORK, ARGUMENTS(__VA_ARGS__)), SHMEM_CTX_DEFAULT)
+#define EXTENSION_WITH_CONTEXT(WORK, head, operation, Result, ...) \
+    EXTENSION(WORK, head, operation, Result, __VA_ARGS__) \
+    WRAP(Result, shmemx_ctx##head##operation, (shmem_ctx_t context, PARAMETERS(__VA_ARGS__)), (context, ARGUMENTS(__VA_ARGS__)), \
+         MEASURE(WORK, ARGUMENTS(__VA_ARGS__)), context)
+#define LATER(WORK, head, operation, Result, ...) \
+    WRAP(Result, shmemx##head##operation##_nb, (PARAMETERS(__VA_ARGS__), shmemx_req_h* request), (ARGUMENTS(__VA_ARGS__), request), \
+         MEASURE(WORK, ARGUMENTS(__VA_ARGS__)), SHMEM_CTX_DEFAULT)
+#define BY_USER(team, dest, source, count, size, ...) (Work{(count) * (size)})
+
+namespace of_extensions {
+RAILSHMEM_HALF_TYPES(TYPED, RAILSHMEM_REDUCE_HALVES, EXTENSION, ON_TEAM)
+RAILSHMEM_FLOAT_TYPES(TYPED, RAILSHMEM_ATOMIC_REAL_SUM, EXTENSION_WITH_CONTEXT, WORD)
+RAILSHMEM_EXTENDED_AMO_TYPES(TYPED, RAILSHMEM_ATOMIC_EXTREMES, EXTENSION_WITH_CONTEXT, WORD)
+EXTENSION(BY_USER, , _user_reduce, int, shmem_team_t, void*, const void*, size_t, size_t, shmemx_combine_t, void*)
+EXTENSION(exchanged, , _exchange, int, shmem_team_t, void*, size_t, size_t*, const void*, const size_t*, const size_t*, size_t)
+}  // namespace of_extensions
+namespace of_requests {
+FAMILY_OF(, mem, void, 1, RAILSHMEM_EVEN_MOVEMENT, LATER, ON_TEAM)
+RAILSHMEM_RMA_TYPES(TYPED, RAILSHMEM_EVEN_MOVEMENT, LATER, ON_TEAM)
+RAILSHMEM_BITWISE_REDUCE_TYPES(TYPED, RAILSHMEM_REDUCE_BITWISE, LATER, ON_TEAM)
+RAILSHMEM_RMA_TYPES(TYPED, RAILSHMEM_REDUCE_ORDERED, LATER, ON_TEAM)
+RAILSHMEM_ARITHMETIC_TYPES(TYPED, RAILSHMEM_REDUCE_ARITHMETIC, LATER, ON_TEAM)
+RAILSHMEM_HALF_TYPES(TYPED, RAILSHMEM_REDUCE_HALVES, LATER, ON_TEAM)
+LATER(BY_USER, , _user_reduce, int, shmem_team_t, void*, const void*, size_t, size_t, shmemx_combine_t, void*)
+LATER(NOTHING, , _team_sync, int, shmem_team_t)
+PLAIN(int, shmemx_req_test, shmemx_req_h*)
+PLAIN(int, shmemx_req_wait, shmemx_req_h*)
+}  // namespace of_requests
 
 BARE(shmem_barrier_all)
 BARE(shmem_sync_all)

@@ -31,6 +31,7 @@ Runtime::Runtime(Launcher& launcher, Settings settings, bool expects_devices)
     set_routes();
 
     teams_ = std::make_unique<Teams>(hosts.islands(launcher.pes()), host.pes, !checks_collectives);
+    requests = requests_.get();
     active_sets_ = std::make_unique<ActiveSets>(*teams_);
     std::vector<int> others = host.pes;
     std::erase_if(others, [](int pe) { return pe == routes.me || !is_mapped(pe); });
@@ -101,6 +102,7 @@ bool Runtime::runs_same_executable(int pe) const {
 }
 
 void Runtime::finish() {
+    requests_->finish_all();
     check_call(teams_->world().group);
     if (delayer_) delayer_->quiet_all();
     if (network_) network_->quiet_all_channels();
@@ -118,6 +120,7 @@ void Runtime::finish() {
 
 Runtime::~Runtime() {
     job_exit_.reset();
+    requests_.reset();
     delayer_.reset();
     open_network_.reset();
     extra_heaps_.reset();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collective/active_sets.hpp"
+#include "collective/requests.hpp"
 #include "comm/delays.hpp"
 #include "node/neighbours.hpp"
 #include "runtime/extra_heaps.hpp"
@@ -53,6 +54,7 @@ private:
     std::unique_ptr<Heap> heap_;
     std::unique_ptr<ExtraHeaps> extra_heaps_;
     std::unique_ptr<Delayer> delayer_;
+    std::unique_ptr<Requests> requests_ = std::make_unique<Requests>();
     std::unique_ptr<JobExit> job_exit_;
 };
 

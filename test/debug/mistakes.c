@@ -125,6 +125,23 @@ CASE(pointer_after_fence) {
     }
 }
 
+/* extension request|stale|root|function|overlap|block|mismatch */
+CASE(extension) {
+    static size_t received[2], counts[2] = {1, 1}, offsets[2];
+    long* block = shmem_calloc(2, sizeof *block); /* pair */
+    shmemx_req_h request = SHMEMX_REQ_INVALID;
+    if (argument_is(0, "function")) shmemx_user_reduce(SHMEM_TEAM_WORLD, block, block, 1, 8, NULL, NULL);
+    if (argument_is(0, "overlap")) shmemx_exchange(SHMEM_TEAM_WORLD, block, 2, received, block, counts, offsets, 8);
+    if (argument_is(0, "request")) shmemx_team_sync_nb(SHMEM_TEAM_WORLD, NULL);
+    if (argument_is(0, "root")) shmemx_long_broadcast_nb(SHMEM_TEAM_WORLD, block, block, 1, 9, &request); /* root */
+    shmemx_req_wait(&request);
+    const size_t count = argument_is(0, "block") ? 3 : argument_is(0, "mismatch") ? 1 + (size_t)me : 1;
+    shmemx_long_sum_reduce_nb(SHMEM_TEAM_WORLD, block, block, count, &request); /* later */
+    shmemx_req_h copy = request;
+    while (shmemx_req_test(&request) > 0) continue;
+    REQUIRE(shmemx_req_test(&copy) < 0 && shmemx_req_wait(NULL) < 0, "a request that had ended was accepted");
+}
+
 static long arrivals[4];
 static const long limits[2] = {1, 2};
 

@@ -18,6 +18,9 @@ CASE(planted) {
     shmem_team_split_strided(SHMEM_TEAM_WORLD, pes - 1, -1, pes, NULL, 0, &reversed);
     shmem_team_create_ctx(reversed, 0, &context);
     shmem_ctx_char_iget(context, block, block, 2, 2, 100, 0); /* strided */
+    shmemx_req_h request;
+    shmemx_char_max_reduce_nb(reversed, block, block, 7, &request); /* later */
+    shmemx_req_wait(&request);
     if (me == pes - 1) nap(0.4);
     shmem_barrier_all(); /* barrier */
     if (!argument_is(0, "exit")) return;

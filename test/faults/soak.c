@@ -68,10 +68,43 @@ static void reduce(void) {
     shmem_free(sums);
 }
 
+static void add_words(void* left, const void* right, size_t count, void* unused) {
+    (void)unused;
+    for (size_t i = 0; i < count; i++) ((uint64_t*)left)[i] += ((const uint64_t*)right)[i];
+}
+
+/* Two reductions are outstanding during an exchange and some atomics. */
+static void use_extensions(void) {
+    static double total, expected;
+    const size_t words = draw_words(), block = words / (size_t)pes;
+    uint64_t* sums = symmetric(words * WORD);
+    shmemx_bfloat16_t* halves = (void*)symmetric(words * sizeof *halves);
+    size_t* received = symmetric((size_t)pes * sizeof *received);
+    size_t *counts = (size_t*)scratch, *offsets = counts + pes;
+    fill(outbox, words * WORD, round_number);
+    for (size_t i = 0; i < words; i++) halves[i] = shmemx_bfloat16_from_float((float)(i % 3));
+    for (int pe = 0; pe < pes; pe++) counts[pe] = block / (size_t)(pe + 1), offsets[pe] = 0;
+
+    shmemx_req_h requests[2];
+    shmemx_user_reduce_nb(SHMEM_TEAM_WORLD, sums, outbox, words, WORD, add_words, NULL, &requests[0]);
+    shmemx_sum_reduce_nb(SHMEM_TEAM_WORLD, halves, halves, words, &requests[1]);
+    for (int pe = 0; pe < 20 * pes; pe++) shmemx_double_atomic_add(&total, 0.5, pe % pes);
+    REQUIRE(shmemx_exchange(SHMEM_TEAM_WORLD, inbox, words, received, outbox, counts, offsets, WORD) == 0, "no room");
+    REQUIRE(shmemx_req_wait(&requests[1]) == 0 && shmemx_req_wait(&requests[0]) == 0, "a request failed");
+    for (size_t pe = 0; pe < (size_t)pes; pe++)
+        verify(inbox + pe * counts[me], received[pe] * WORD, round_number, "exchange");
+    for (size_t i = 0; i < words; i++)
+        REQUIRE(
+            sums[i] == outbox[i] * (uint64_t)pes && shmemx_bfloat16_to_float(halves[i]) == (float)(i % 3 * (size_t)pes),
+            "element %zu of a non-blocking sum is wrong", i);
+    shmem_free(sums), shmem_free(halves), shmem_free(received);
+    REQUIRE(total == (expected += 10.0 * pes), "atomics on a double were lost or repeated");
+}
+
 /* Returns PE 0's value. */
 static long take_step(long value) {
     static long mine, of_0;
-    void (*const steps[])(void) = {transfer, transfer, transfer, count, reduce};
+    void (*const steps[])(void) = {transfer, transfer, transfer, count, reduce, use_extensions};
     round_number++;
     steps[next_random(&plan) % COUNT(steps)]();
     mine = value;

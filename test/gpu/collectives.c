@@ -1,11 +1,26 @@
 /* Every collective, with its destination and its source in each kind of memory. */
 #include "gpu.h"
 
+/* Its two halves are subnormal in half precision, and so add up as integers do. */
 static uint32_t value(int member, size_t index) {
-    return (uint32_t)(stamped((uint64_t)member, index) * 2654435761U >> 20);
+    return (uint32_t)(stamped((uint64_t)member, index) * 2654435761U >> 20) & 0x00ff00ff;
 }
 
-enum collective { BROADCAST, REDUCE, IN_PLACE, INSCAN, EXSCAN, FCOLLECT, COLLECT, ALLTOALL, ALLTOALLS, COLLECTIVES };
+enum collective {
+    BROADCAST,
+    REDUCE,
+    IN_PLACE,
+    LATER,
+    BY_USER,
+    HALVES,
+    INSCAN,
+    EXSCAN,
+    FCOLLECT,
+    COLLECT,
+    ALLTOALL,
+    ALLTOALLS,
+    COLLECTIVES
+};
 
 /* In a collect, the first member gives nothing. */
 static size_t result_count(enum collective collective, size_t count, size_t members) {
@@ -32,8 +47,17 @@ static uint32_t wanted(enum collective collective, size_t count, int mine, int m
     }
 }
 
+static void add_values(void* left, const void* right, size_t count, void* unused) {
+    (void)unused;
+    for (size_t i = 0; i < count; i++) ((uint32_t*)left)[i] += ((const uint32_t*)right)[i];
+}
+
 static int call(enum collective collective, shmem_team_t team, uint32_t* dest, const uint32_t* source, size_t count) {
+    shmemx_req_h request;
     switch (collective) {
+        case LATER: return shmemx_sum_reduce_nb(team, dest, source, count, &request) || shmemx_req_wait(&request);
+        case BY_USER: return shmemx_user_reduce(team, dest, source, count, sizeof *dest, add_values, NULL);
+        case HALVES: return shmemx_half_sum_reduce(team, (void*)dest, (const void*)source, 2 * count);
         case BROADCAST: return shmem_uint32_broadcast(team, dest, source, count, shmem_team_n_pes(team) - 1);
         case INSCAN: return shmem_uint32_sum_inscan(team, dest, source, count);
         case EXSCAN: return shmem_uint32_sum_exscan(team, dest, source, count);

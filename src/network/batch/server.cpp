@@ -70,7 +70,7 @@ bool BatchServer::check(std::span<const std::byte> records, bool is_relayed, Ord
         at += 8;
         if (opening.kind == record::atomic) {
             touched = opening.word_size();
-            if (opening.op() > AtomicOp::compare_swap || (opening.location.offset() & (touched - 1)) != 0) return false;
+            if (opening.op() > AtomicOp::add_real || (opening.location.offset() & (touched - 1)) != 0) return false;
             at += opening.operands_size();
             if (opening.fetches()) {
                 reply_size += touched;

@@ -1,0 +1,64 @@
+// The uneven all-to-all. Members swap their counts, and then the places for their blocks, in two even ones.
+#include "collective/algorithms.hpp"
+#include "collective/check.hpp"
+#include "comm/extra_memory.hpp"
+
+namespace railshmem {
+namespace {
+
+void check_arguments(const Exchange& call, std::size_t members) {
+    if (!call.counts || !call.offsets) fail("the counts or the offsets are NULL. Give one of each for every member.");
+    for (const void* array : std::array<const void*, 3>{call.received, call.counts, call.offsets}) check_on_host(array);
+    locate(call.received, members * sizeof *call.received);
+    const std::size_t room = times(call.capacity, call.element_size);
+    if (room == 0) return;
+    check_block(call.dest, room);
+    locate_anywhere(call.dest, room);
+    for (std::size_t n = 0; n < members; ++n) {
+        const std::byte* block = call.block(n);
+        if (call.counts[n] > 0 &&
+            (Extent{call.dest, room}.holds(block, 1) ||
+             Extent{const_cast<std::byte*>(block), times(call.counts[n], call.element_size)}.holds(call.dest, 1)))
+            fail("the block for PE ", n, " overlaps dest. An exchange cannot work in place.");
+    }
+}
+
+}  // namespace
+
+// Cost: two all-to-alls of a word, a put for each block that is not empty, and a sync.
+bool exchange(Group& group, const Exchange& call) {
+    constexpr std::size_t refused = SIZE_MAX;
+    const std::size_t members = group.size();
+    check_arguments(call, members);
+    check_call(group, "dest ", Object{call.dest}, ", elements of ", call.element_size, " bytes");
+    const auto swap = [&](const std::vector<std::size_t>& words) {
+        alltoall(group, call.received, words.data(), {sizeof(std::size_t), 1, 1, 1, 1});
+        return std::vector(call.received, call.received + members);
+    };
+    // The program's arrays are copied, since one of them may be `received`.
+    const std::vector counts(call.counts, call.counts + members);
+    std::vector<const std::byte*> blocks(members);
+    for (std::size_t n = 0; n < members; ++n) blocks[n] = call.block(n);
+    const std::vector incoming = swap(counts);
+
+    std::vector<std::size_t> places(members);
+    for (std::size_t n = 0, used = 0; n < members; used += incoming[n++]) {
+        places[n] = used;
+        if (incoming[n] <= call.capacity - used) continue;
+        places.assign(members, refused);
+        break;
+    }
+    places = swap(places);
+    std::copy(incoming.begin(), incoming.end(), call.received);
+    if (std::find(places.begin(), places.end(), refused) != places.end()) return false;
+
+    for (std::size_t step = 1; step <= members; ++step)
+        if (const std::size_t n = (static_cast<std::size_t>(group.index()) + step) % members; counts[n] > 0)
+            put(bulk_context, call.dest + places[n] * call.element_size, blocks[n], counts[n] * call.element_size,
+                group.members().world_pe(static_cast<int>(n)), Blocking::no);
+    quiet(bulk_context);
+    group.sync();
+    return true;
+}
+
+}  // namespace railshmem
