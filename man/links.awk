@@ -6,8 +6,9 @@ function page_for(name,    rest) {
     if (name in page || !match(name, /^shmemx?_/)) return name in page ? page[name] : ""
     rest = substr(name, RLENGTH + 1)
     sub(/^ctx_/, "", rest)
-    sub(/^([su]?char|u?(short|int|long|longlong)|u?int[0-9]+|size|ptrdiff|float|(long)?double|complex[fd])_/, "", rest)
+    sub(/^([su]?char|u?(short|int|long|longlong)|u?int[0-9]+|size|ptrdiff|float|(long)?double|complex[fd]|half|bfloat16)_/, "", rest)
     sub(/[0-9]+|mem/, "", rest)
+    if (name ~ /^shmemx/ && ("shmemx_" rest) in page) return page["shmemx_" rest]
     return ("shmem_" rest) in page ? page["shmem_" rest] : ""
 }
 

@@ -32,6 +32,14 @@ inline std::size_t largest_slice(const Layout& layout, std::size_t size) { retur
 // Whether a reduction or a broadcast of this size crosses between islands by halving, and not in chunks.
 bool prefers_halving(const Layout& layout, std::size_t size);
 
+// Combines this lane's slice of the island's sources into our dest. If `is_final`, the other members get it too.
+void reduce_on_island(const Layout& layout, std::byte* dest, const std::byte* source, std::size_t count,
+                      const Reduction& reduction, bool is_final);
+
+// A reduction by direct transfers among several islands.
+void reduce_in_slabs(Group& group, std::byte* dest, const std::byte* source, std::size_t count,
+                     const Reduction& reduction);
+
 // A reduction by halving, whatever the size. Cost: that of halving, and one sync; three unless the layout is flat.
 void reduce_in_steps(Group& group, std::byte* dest, const std::byte* source, std::size_t count,
                      const Reduction& reduction);

@@ -7,10 +7,8 @@
 #include "collective/halving.hpp"
 
 namespace railshmem {
-namespace {
 
-// Combines this lane's slice of the island's sources into our dest, in blocks that stay in the cache. If
-// `is_final`, each block goes on to the other members while it is there.
+// It works in blocks that stay in the cache.
 void reduce_on_island(const Layout& layout, std::byte* dest, const std::byte* source, std::size_t count,
                       const Reduction& reduction, bool is_final) {
     const std::size_t width = reduction.element_size;
@@ -28,30 +26,6 @@ void reduce_on_island(const Layout& layout, std::byte* dest, const std::byte* so
     }
 }
 
-// Combines this island's chunk of the lane's partial results, and gives it to the whole lane.
-void reduce_across_islands(const Layout& layout, std::byte* dest, const std::byte* partial, std::size_t count,
-                           const Reduction& reduction) {
-    const std::size_t width = reduction.element_size;
-    const std::size_t others = layout.leaders.size() - 1;
-    const auto other = [&](std::size_t n) { return layout.lane[(layout.island_index + 1 + n) % (others + 1)]; };
-    const Range chunk = chunk_of(layout, count, width);
-    const Gatherer gatherer(others, chunk.count * width);
-    const std::size_t end = (chunk.first + chunk.count) * width;
-    std::vector<const std::byte*> parts(others + 1);
-    for (std::size_t n = 0; n < others; ++n) parts[n + 1] = gatherer.of(n);
-    for (std::size_t at = chunk.first * width, size = 0; at < end; at += size) {
-        size = std::min(end - at, gatherer.block());
-        for (std::size_t n = 0; n < others; ++n) gatherer.fetch(n, partial + at, size, other(n));
-        quiet(bulk_context);
-        parts[0] = partial + at;
-        reduction.combine_parts(dest + at, parts, 0, size / width);
-        for (std::size_t n = 0; n < others; ++n) put(bulk_context, dest + at, dest + at, size, other(n), Blocking::no);
-    }
-    quiet(bulk_context);
-}
-
-}  // namespace
-
 // No other member of the island reads a lane's slice of its source, so the lane may write there without a sync.
 void reduce_in_steps(Group& group, std::byte* dest, const std::byte* source, std::size_t count,
                      const Reduction& reduction) {
@@ -66,7 +40,7 @@ void reduce_in_steps(Group& group, std::byte* dest, const std::byte* source, std
 }
 
 // Large data: each island sends and receives 2(islands - 1)/islands of it, spread over its lanes, which is the least
-// possible. There are two to four syncs.
+// possible. There are two syncs, or a few more where islands have several members.
 void reduce(Group& group, void* dest, const void* source, std::size_t count, const Reduction& reduction) {
     check_call(group, "dest ", Object{dest}, ", ", count, " elements");
     const std::size_t size = times(count, reduction.element_size);
@@ -84,18 +58,9 @@ void reduce(Group& group, void* dest, const void* source, std::size_t count, con
     auto* result = static_cast<std::byte*>(dest);
     const auto* partial = static_cast<const std::byte*>(source);
     if (prefers_halving(layout, size)) return reduce_in_steps(group, result, partial, count, reduction);
+    if (layout.leaders.size() > 1) return reduce_in_slabs(group, result, partial, count, reduction);
     group.sync();
-    if (!layout.is_flat) {
-        const bool is_one_island = layout.leaders.size() == 1;
-        if (!layout.lane.empty()) reduce_on_island(layout, result, partial, count, reduction, is_one_island);
-        group.sync();
-        if (is_one_island) return;
-        partial = result;
-    }
-    reduce_across_islands(layout, result, partial, count, reduction);
-    group.sync();
-    if (layout.is_flat) return;
-    share_slices(group, result, count, reduction.element_size);
+    reduce_on_island(layout, result, partial, count, reduction, true);
     group.sync();
 }
 

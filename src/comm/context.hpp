@@ -28,9 +28,10 @@ inline void check_alive(const Context& context) {
 }
 
 inline constinit Context default_context;
-// The library's own: one for the small messages of collectives, one for their data and for locks.
+// The library's own: one for the small messages of collectives, and two for their data and for locks.
 inline constinit Context note_context;
 inline constinit Context bulk_context;
+inline constinit Context other_bulk_context;
 
 // Translates a PE number of the context's team.
 [[gnu::always_inline]] inline int world_pe(const Context& context, int pe) {

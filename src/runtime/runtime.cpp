@@ -71,7 +71,7 @@ void Runtime::set_routes() {
               &extra_memory_};
     for (std::size_t segment = 0; segment < segment_count; ++segment)
         routes.bases[segment] = neighbours_.bases(segment);
-    for (Context* context : {&default_context, &note_context, &bulk_context}) {
+    for (Context* context : {&default_context, &note_context, &bulk_context, &other_bulk_context}) {
         const auto purpose = context == &note_context ? Crew::Purpose::notes : Crew::Purpose::shared;
         *context = {
             network_ ? network_->open_channel(purpose) : nullptr, {0, 1, launcher_.pes()}, nullptr, nullptr, !network_};
@@ -125,7 +125,7 @@ Runtime::~Runtime() {
     open_network_.reset();
     extra_heaps_.reset();
     routes = {};
-    default_context = note_context = bulk_context = {};
+    default_context = note_context = bulk_context = other_bulk_context = {};
 }
 
 }  // namespace railshmem

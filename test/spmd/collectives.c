@@ -153,3 +153,12 @@ void test_barriers(void) {
         shmem_team_destroy(team.team);
     }
 }
+
+// Long enough for the islands to share early slabs while later ones travel.
+void test_long_sum(void) {
+    const size_t count = (quick ? 8 << 20 : HEAP_ARENA_BYTES) / sizeof(uint64_t) - 3, members = (size_t)pes;
+    uint64_t* values = (uint64_t*)arena(false, count * sizeof *values);
+    for (size_t i = 0; i < count; ++i) values[i] = i * (size_t)(me + 1);
+    CHECK(shmem_uint64_sum_reduce(SHMEM_TEAM_WORLD, values, values, count) == 0);
+    for (size_t i = 0; i < count; ++i) CHECK(values[i] == i * members * (members + 1) / 2);
+}

@@ -1,0 +1,119 @@
+// A reduction among several islands. It goes slab by slab, so that the links stay busy while the islands work. Of each
+// slab, the islands combine their sources; each lane's member fetches one chunk of those results, combines it and gives
+// it to the lane; and the lanes share their slices on the islands.
+#include "collective/algorithms.hpp"
+#include "collective/gatherer.hpp"
+
+namespace railshmem {
+namespace {
+
+class Pipeline {
+public:
+    Pipeline(Group& group, std::byte* dest, const std::byte* source, std::size_t count, const Reduction& reduction)
+        : group_(group),
+          layout_(group.layout()),
+          dest_(dest),
+          source_(source),
+          count_(count),
+          width_(reduction.element_size),
+          reduction_(reduction),
+          others_(layout_.leaders.size() - 1),
+          slab_count_(piece_size() / width_ * layout_.leaders.size() * layout_.lanes),
+          slabs_((count + slab_count_ - 1) / slab_count_),
+          buffers_(std::min<std::size_t>(slabs_, 2) * others_, chunk(0).count * width_) {}
+
+    void run() {
+        const bool has_neighbours = !layout_.is_flat;
+        std::size_t combined = 0;
+        std::size_t delivered = 0;
+        std::size_t shared = 0;
+        group_.sync();
+        for (std::size_t n = 0; n < slabs_; ++n) {
+            for (; has_neighbours && combined < std::min(n + lead, slabs_); ++combined) combine_on_island(combined);
+            if (has_neighbours && n % lead == 0) {
+                group_.sync();
+                // A slab's puts end when its context is next quieted, two slabs on.
+                delivered = std::max<std::size_t>(n, 3) - 3;
+            }
+            fetch(n);
+            if (shared < delivered) share(shared++);
+            if (n > 0) pass_on(n - 1);
+        }
+        pass_on(slabs_ - 1);
+        for (std::size_t n = 0; n < std::min<std::size_t>(slabs_, 2); ++n) quiet(context(n));
+        group_.sync();
+        if (!has_neighbours) return;
+        while (shared < slabs_) share(shared++);
+        group_.sync();
+    }
+
+private:
+    // The islands work so many slabs ahead, since a sync queues behind the data and lets the links run dry.
+    static constexpr std::size_t lead = 8;
+
+    // Larger ones from several senders overflow a switch's queue.
+    [[nodiscard]] std::size_t piece_size() const {
+        return std::clamp<std::size_t>(std::bit_floor((4 << 20) / others_), 4096, others_ == 1 ? 512 << 10 : 256 << 10);
+    }
+    // With two, a wait for one slab leaves the next in flight.
+    static Context& context(std::size_t n) { return n % 2 == 0 ? bulk_context : other_bulk_context; }
+    [[nodiscard]] Range slab(std::size_t n) const {
+        return {n * slab_count_, std::min(slab_count_, count_ - n * slab_count_)};
+    }
+    [[nodiscard]] Range chunk(std::size_t n) const {
+        const Range part = chunk_of(layout_, slab(n).count, width_);
+        return {slab(n).first + part.first, part.count};
+    }
+    [[nodiscard]] int other(std::size_t k) const {
+        return layout_.lane[(layout_.island_index + 1 + k) % (others_ + 1)];
+    }
+    [[nodiscard]] std::byte* buffer(std::size_t n, std::size_t k) const { return buffers_.of(n % 2 * others_ + k); }
+    [[nodiscard]] const std::byte* partial() const { return layout_.is_flat ? source_ : dest_; }
+
+    void combine_on_island(std::size_t n) const {
+        if (const std::size_t at = slab(n).first * width_; !layout_.lane.empty())
+            reduce_on_island(layout_, dest_ + at, source_ + at, slab(n).count, reduction_, false);
+    }
+
+    void fetch(std::size_t n) const {
+        const auto [first, count] = chunk(n);
+        for (std::size_t k = 0; k < others_ && count > 0; ++k)
+            get(context(n), buffer(n, k), partial() + first * width_, count * width_, other(k), Blocking::no);
+        flush(context(n));
+    }
+
+    void pass_on(std::size_t n) const {
+        const auto [first, count] = chunk(n);
+        std::byte* result = dest_ + first * width_;
+        std::vector<const std::byte*> parts(others_ + 1, partial() + first * width_);
+        for (std::size_t k = 0; k < others_; ++k) parts[k + 1] = buffer(n, k);
+        quiet(context(n));
+        if (count == 0) return;
+        reduction_.combine_parts(result, parts, 0, count);
+        for (std::size_t k = 0; k < others_; ++k)
+            put(context(n), result, result, count * width_, other(k), Blocking::no);
+    }
+
+    void share(std::size_t n) const { share_slices(group_, dest_ + slab(n).first * width_, slab(n).count, width_); }
+
+    Group& group_;
+    const Layout& layout_;
+    std::byte* dest_;
+    const std::byte* source_;
+    std::size_t count_;
+    std::size_t width_;
+    const Reduction& reduction_;
+    std::size_t others_;
+    std::size_t slab_count_;  // elements
+    std::size_t slabs_;
+    Gatherer buffers_;  // large enough for any piece
+};
+
+}  // namespace
+
+void reduce_in_slabs(Group& group, std::byte* dest, const std::byte* source, std::size_t count,
+                     const Reduction& reduction) {
+    Pipeline(group, dest, source, count, reduction).run();
+}
+
+}  // namespace railshmem
