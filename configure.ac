@@ -29,6 +29,9 @@ CXXFLAGS=$saved_CXXFLAGS
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AC_SUBST([WARNINGS], ["-Wall -Wextra -Wpedantic -Wshadow"])
+dnl Clang warns of each loop that it cannot vectorize, and of what GCC 12's own headers call.
+AS_CASE([`$CXX --version`], [*clang*], [WARNINGS="$WARNINGS -Wno-pass-failed -Wno-deprecated-declarations"])
+AM_CONDITIONAL([IS_CROSS], [test "$cross_compiling" = yes])
 AS_IF([test "$enable_werror" = yes], [WARNINGS="$WARNINGS -Werror"])
 
 default_policy=single

@@ -30,12 +30,13 @@
     RAILSHMEM_ADAPTED(prefix, Trait, operation, Result, shmem_ctx_t, __VA_ARGS__)
 
 /* The worst match of all, so it takes only calls for which the compiler would list every overload. */
-#if defined(__clang__) || __GNUC__ >= 12
+#if defined(__clang__)
 #define RAILSHMEM_REFUSE(prefix, head, operation, ...) \
     __attribute__((__unavailable__("there is no form for these types; see its man page, or shmemx.hpp for transfers of any type"))) \
     int prefix##operation(...);
 #else
-#define RAILSHMEM_REFUSE(...)
+struct railshmem_has_no_form_for_these_types;
+#define RAILSHMEM_REFUSE(prefix, head, operation, ...) railshmem_has_no_form_for_these_types* prefix##operation(...) = delete;
 #endif
 #define RAILSHMEM_ONCE(X, ...) X(int, int, __VA_ARGS__)
 #define RAILSHMEM_ONCE_RMA_TYPES RAILSHMEM_ONCE
@@ -46,15 +47,15 @@
 #define RAILSHMEM_ONCE_BITWISE_REDUCE_TYPES RAILSHMEM_ONCE
 #define RAILSHMEM_ONCE_ARITHMETIC_TYPES RAILSHMEM_ONCE
 #define RAILSHMEM_ONCE_FLOAT_TYPES RAILSHMEM_ONCE
-#define RAILSHMEM_ONCE_HALF_TYPES RAILSHMEM_ONCE
+#define RAILSHMEM_ONCE_HALF_TYPES(...)
 
 /* Programs include C headers inside extern "C". */
 extern "C++" {
 /* std::byte and std::complex are known by their shape: their headers would not survive every program's macros. */
 template <bool, class> struct railshmem_if {};
 template <class Type_> struct railshmem_if<true, Type_> { typedef Type_ type_; };
-template <class Type_> struct railshmem_byte : railshmem_if<__is_enum(Type_) && sizeof(Type_) == 1, unsigned char> {};
-template <> struct railshmem_byte<void> {};
+template <class Type_, bool = __is_enum(Type_)> struct railshmem_byte {};
+template <class Type_> struct railshmem_byte<Type_, true> : railshmem_if<sizeof(Type_) == 1, unsigned char> {};
 template <class, class = void> struct railshmem_complex {};
 template <template <class> class Pair_>
 struct railshmem_complex<Pair_<float>, decltype(void(Pair_<float>().imag()))> : railshmem_if<sizeof(Pair_<float>) == 8, railshmem_complexf> {};
@@ -69,8 +70,6 @@ struct railshmem_carrier<Pair_<double>, decltype(void(sizeof(typename railshmem_
 
 template <class Plain_> struct railshmem_view {
     template <class Type_> static Type_ of_(Type_ value_) { return value_; }
-    static shmem_ctx_t of_(shmem_ctx_t value_) { return value_; }
-    static shmem_team_t of_(shmem_team_t value_) { return value_; }
     template <class Type_, class = typename railshmem_carrier<Type_>::type_>
     static Plain_* of_(Type_* data_) { return reinterpret_cast<Plain_*>(data_); }
     template <class Type_, class = typename railshmem_carrier<Type_>::type_>

@@ -8,6 +8,8 @@
 
 using namespace railshmem;
 
+// Its names would otherwise be those of the blocking forms.
+namespace extensions {
 namespace {
 
 // A call of an _nb routine.
@@ -152,3 +154,5 @@ ROUTINE(int, shmemx_exchange,
                         width};
     return ending_job_on_error([&] { return exchange(group_of(team), call); }) ? 0 : -1;
 }
+
+}  // namespace extensions

@@ -3,6 +3,7 @@
 #include "comm/delays.hpp"
 #include "comm/extra_memory.hpp"
 #include "comm/extra_operations.hpp"
+#include "comm/far.hpp"
 #include "memory/executable.hpp"
 #include "network/network.hpp"
 #include "node/bulk_copy.hpp"
@@ -10,27 +11,10 @@
 namespace railshmem {
 namespace {
 
-Wait wait_of(Blocking blocking) { return static_cast<Wait>(blocking); }
-
-// For bytes that reach() did not find in this process.
-Location locate_far(const void* address, std::size_t size, int pe) {
-    check_pe(pe);
-    const Location location = locate(address, size);
-    if (is_mapped(pe) && !routes.bases[location.segment()][pe] && !routes.are_variables_far) [[unlikely]]
-        fail_for_other_executable(pe);
-    return location;
-}
-
 // What goes to a neighbour over the network is waited for, since a fence could not keep a later store behind it.
 void keep_in_order(Context& context, int pe) {
     if (is_mapped(pe)) [[unlikely]]
         routes.network->quiet(*context.channel, pe);
-}
-
-Location locate_word(const void* address, std::size_t size, int pe) {
-    const Location location = locate_far(address, size, pe);
-    check_alignment(address, location, size);
-    return location;
 }
 
 // The bytes that strided blocks span, which start before the first block if the stride is negative.
@@ -91,12 +75,6 @@ void check_transfer(const void* remote, Span there, const void* local, Span here
     locate_anywhere(static_cast<const std::byte*>(remote) + there.start, there.size);
 }
 
-void check_word(const void* target, std::size_t size, int pe) {
-    check_pe(pe);
-    check_in_blocks(target, size);
-    check_alignment(target, locate(target, size), size);
-}
-
 // For a call that touches a GPU or an extra heap. The remote blocks lie in `span`, counted from the first.
 [[gnu::noinline]] void move(Context& context, Direction direction, const void* local, const void* remote, Blocks blocks,
                             Span span, Gpu* gpu, int pe, Blocking blocking) {
@@ -149,38 +127,11 @@ void get_far(Context& context, void* to, const void* from, std::size_t size, int
         if (check_pe(pe); context.delays && blocking == Blocking::no)
             return context.delays->hold_until_quiet(
                 pe, [=](Context& plain) { get(plain, to, from, size, pe, Blocking::no); });
+        if (context.delays) context.delays->release_fenced(pe);
     }
     if (Gpu* gpu = gpu_of_buffer(to)) return move(context, inward, to, from, {size}, {0, size}, gpu, pe, blocking);
     if (const std::byte* there = reach(from, size, pe); there && size > 0) return copy_on_host(to, there, size);
     get_far(context, to, from, size, pe, blocking);
-}
-
-// For a neighbour it waits, as keep_in_order does. It fetches unless `result` is null.
-[[gnu::noinline]] void apply_otherwise(Context& context, void* target, const Atomic& atomic, void* result, int pe,
-                                       Blocking blocking, bool is_signal) {
-    if (routes.blocks[0]) [[unlikely]] {
-        check_word(target, atomic.size, pe);
-        if (result) check_in_blocks(result, atomic.size);
-        if (context.delays)
-            return context.delays->apply(pe, target, result, atomic.size, blocking, [=](Context& plain, void* old) {
-                apply_otherwise(plain, target, atomic, old, pe, old ? Blocking::yes : Blocking::no, is_signal);
-            });
-        if (std::byte* there = reach(target, atomic.size, pe);
-            there && !(routes.network && routes.network->has_one_actor()))
-            return apply_atomic(there, atomic, result);
-    }
-    if (!is_symmetric(target, atomic.size))
-        return apply_extra(context, target, atomic, result, pe, blocking, is_signal);
-    const Location location = locate_word(target, atomic.size, pe);
-    if (!result && !is_signal && !is_mapped(pe))
-        return routes.network->update(*context.channel, pe, location, atomic.op, atomic.size, atomic.operand);
-    routes.network->atomic(*context.channel, pe, location, atomic, result,
-                           is_mapped(pe) ? Wait::yes : wait_of(blocking), is_signal);
-}
-
-[[gnu::noinline]] void update_otherwise(Context& context, void* target, AtomicOp op, std::uint8_t size,
-                                        std::uint64_t operand, int pe) {
-    apply_otherwise(context, target, {op, size, operand}, nullptr, pe, Blocking::no, false);
 }
 
 void hold_strided(Delays& delays, void* to, const void* from, Strides strides, int pe) {
@@ -191,10 +142,6 @@ void hold_strided(Delays& delays, void* to, const void* from, Strides strides, i
     strides.from = static_cast<std::ptrdiff_t>(strides.block);
     delays.hold_put(pe, packed.data(), packed.size(), Blocking::yes,
                     [=](Context& plain, const void* source) { put_strided(plain, to, source, strides, pe); });
-}
-
-[[gnu::always_inline]] inline bool is_far_heap_word(const void* address, std::size_t size, int pe) {
-    return is_in_heap(address, size, pe) && !is_mapped(pe) && (in_heap(address).bits & (size - 1)) == 0;
 }
 
 }  // namespace
@@ -211,37 +158,6 @@ std::uint64_t get_word_far(Context& context, const void* from, std::size_t size,
     std::uint64_t bits = 0;
     get_otherwise(context, &bits, from, size, pe, Blocking::yes);
     return bits;
-}
-
-void update_far(Context& context, void* target, AtomicOp op, std::uint8_t size, std::uint64_t operand, int pe) {
-    if (!is_far_heap_word(target, size, pe)) [[unlikely]]
-        return update_otherwise(context, target, op, size, operand, pe);
-    routes.network->update(*context.channel, pe, in_heap(target), op, size, operand);
-}
-
-void signal_far(Context& context, std::uint64_t* target, AtomicOp op, std::uint64_t operand, int pe) {
-    apply_otherwise(context, target, {op, sizeof *target, operand}, nullptr, pe, Blocking::no, true);
-}
-
-void fetch_far(Context& context, void* target, const Atomic& atomic, void* result, int pe, Blocking blocking) {
-    if (!is_far_heap_word(target, atomic.size, pe)) [[unlikely]]
-        return apply_otherwise(context, target, atomic, result, pe, blocking, false);
-    routes.network->atomic(*context.channel, pe, in_heap(target), atomic, result, wait_of(blocking));
-}
-
-// Where the other atomics are native, only the provider's own compare-and-swap excludes them.
-void compound_far(Context& context, void* target, const Atomic& atomic, void* result, int pe, Blocking blocking) {
-    if (!routes.network || !routes.network->card().native_atomics || !is_symmetric(target, atomic.size))
-        return result ? fetch_far(context, target, atomic, result, pe, blocking)
-                      : update_far(context, target, atomic.op, atomic.size, atomic.operand, pe);
-    std::uint64_t old = 0;
-    fetch_far(context, target, {AtomicOp::read, atomic.size}, &old, pe, Blocking::yes);
-    for (std::uint64_t next = result_of_compound(atomic, old); next != old; next = result_of_compound(atomic, old)) {
-        const std::uint64_t expected = old;
-        fetch_far(context, target, {AtomicOp::compare_swap, atomic.size, next, expected}, &old, pe, Blocking::yes);
-        if (old == expected) break;
-    }
-    if (result) std::memcpy(result, &old, atomic.size);
 }
 
 void put(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking) {
@@ -284,6 +200,7 @@ void get_strided(Context& context, void* to, const void* from, const Strides& st
     const auto [start, size] = span_of(strides, strides.from);
     if (routes.blocks[0] && !is_constant(from, 1)) [[unlikely]]
         check_transfer(from, {start, size}, to, span_of(strides, strides.to), pe);
+    if (context.delays) context.delays->release_fenced(pe);
     const auto* lowest = static_cast<const std::byte*>(from) + start;
     auto* destination = static_cast<std::byte*>(to);
     if (Gpu* gpu = gpu_of_buffer(to); gpu || extra_heap_of(lowest)) [[unlikely]]

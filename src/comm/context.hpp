@@ -1,5 +1,5 @@
 // A context, and the operations on it. Each takes the same-host route inline, and leaves the rest, errors included,
-// to a function in context.cpp. PEs are numbered as in the whole job.
+// to context.cpp or far_atomics.cpp. PEs are numbered as in the whole job.
 #pragma once
 
 #include <atomic>

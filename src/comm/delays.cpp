@@ -131,6 +131,11 @@ void Delays::fence() {
     railshmem::fence(plain_);
 }
 
+void Delays::release_fenced(int pe) {
+    const std::lock_guard lock(mutex_);
+    if (const auto found = targets_.find(pe); found != targets_.end()) release_before(found->second, epoch_);
+}
+
 void Delays::quiet(int pe) {
     const std::lock_guard lock(mutex_);
     release_all(pe, true);

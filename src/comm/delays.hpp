@@ -27,6 +27,8 @@ public:
                const std::function<void(Context&, void*)>& atomic);
 
     void fence();
+    // For a blocking get, which passes no fence on either route.
+    void release_fenced(int pe);
     // Toward all PEs if `pe` is negative.
     void quiet(int pe);
 

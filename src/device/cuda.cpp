@@ -13,6 +13,7 @@ namespace {
 
 // The header turns each name into that of the version which it declares.
 #define QUOTED(name) #name
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a name.
 #define ENTRY(name) decltype(&::name) name = reinterpret_cast<decltype(&::name)>(find(QUOTED(name)))
 
 struct Api {

@@ -53,7 +53,8 @@ link_map* last_library() {
         },
         &name);
     link_map* entry = nullptr;
-    if (void* library = dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD)) dlinfo(library, RTLD_DI_LINKMAP, &entry);
+    if (void* library = dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD))
+        dlinfo(library, RTLD_DI_LINKMAP, static_cast<void*>(&entry));
     return entry;
 }
 

@@ -44,8 +44,10 @@ Mapping::~Mapping() {
 }
 
 void discard_pages(Extent pages) {
-    // The kernel refuses for locked memory.
-    if (madvise(pages.base, pages.size, MADV_REMOVE) != 0) std::memset(pages.base, 0, pages.size);
+    // The kernel refuses for locked memory, and qemu-user only pretends.
+    *pages.base = std::byte{1};
+    if (madvise(pages.base, pages.size, MADV_REMOVE) != 0 || *pages.base != std::byte{0})
+        std::memset(pages.base, 0, pages.size);
 }
 
 }  // namespace railshmem

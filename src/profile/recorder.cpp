@@ -74,7 +74,7 @@ Site& Ledger::find(const void* address, const char* routine) {
     for (std::size_t index = reinterpret_cast<std::uintptr_t>(address) * 0x9e3779b97f4a7c15U >> 40;; ++index) {
         Site& site = sites[index % most_sites];
         const char* known = site.routine.load(std::memory_order_relaxed);
-        if (known == routine && site.address == address) [[likely]]
+        if (known && known == routine && site.address == address) [[likely]]
             return site;
         if (known) continue;
         if (used_sites == most_sites / 4 * 3) {

@@ -45,7 +45,7 @@ void* ExtraHeaps::allocate_on_device(const Heap::Request& request) {
     if (const Gpu& current = current_gpu(gpu); &current != gpu)
         throw Error("this thread's current device is ", current.residence.device, ", but the device heap is on device ",
                     gpu->residence.device, ". A PE has one such heap, so start a PE for each GPU.");
-    return device_books_->allocate(request);
+    return device_heap()->allocate(request);
 }
 
 bool ExtraHeaps::make_device_heap(std::size_t first_block) {

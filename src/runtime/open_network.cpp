@@ -118,7 +118,8 @@ RailSet OpenNetwork::rails_near(const Gpu& gpu) {
         if (!rails[rail].is_last_resort) all |= RailSet{1} << rail;
     if (!can_place(nics, topology)) {
         const auto says_so = [](const std::string& text) { return text.find("no PCI addresses") != std::string::npos; };
-        if (std::none_of(selection_.warnings.begin(), selection_.warnings.end(), says_so)) complain(unplaced_warning(nics));
+        if (std::none_of(selection_.warnings.begin(), selection_.warnings.end(), says_so))
+            complain(unplaced_warning(nics));
         // The PEs are not all to send through the first.
         return std::count_if(rails.begin(), rails.end(), [](const RailCard& rail) { return rail.transmits; }) > 1 &&
                        all != 0

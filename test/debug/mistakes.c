@@ -73,6 +73,7 @@ CASE(outside) {
     if (argument_is(0, "moved")) shmem_long_atomic_fetch(moved, last());
     if (argument_is(0, "store")) *(volatile long*)(first + 16) = 1;
     if (argument_is(0, "load")) local[0] = *(volatile long*)freed;
+    /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the leak is the point. */
     if (argument_is(0, "leak")) REQUIRE(!lost && (lost = malloc(1234)), "no memory"), lost = NULL;
 }
 

@@ -13,7 +13,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     static Neighbourhood::Registry registry;
     const Neighbourhood::Bases bases{large.data(), small.data(), reinterpret_cast<std::byte*>(&registry)};
     const Neighbourhood neighbourhood{{large.size(), small.size(), 0}, {bases, bases}, 1};
-    const BatchServer server(neighbourhood);
+    BatchServer server(neighbourhood);
 
     for (const bool is_relayed : {false, true}) {
         BatchServer::Order order;

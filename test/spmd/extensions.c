@@ -18,9 +18,11 @@ static void on_teams(void (*check)(shmem_team_t team, int rank, int size)) {
 }
 
 // Sizes in bytes, up to a limit. With --quick, each team gets every other one.
+// NOLINTBEGIN(bugprone-macro-parentheses): `bytes` is a name.
 #define FOR_SIZES(bytes, team, limit)                                                                       \
     for (size_t turn = 0, bytes; (bytes = boundary_sizes()[turn]) != 0 && bytes <= (size_t)(limit); ++turn) \
         if (!quick || (turn + (team == SHMEM_TEAM_WORLD)) % 2)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static void check_requests(shmem_team_t team, int rank, int size) {
     FOR_SIZES(bytes, team, 500000) {

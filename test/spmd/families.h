@@ -129,7 +129,7 @@
 #define DEFINE_TYPED(...) DEFINE_INVOKE NOTHING()(__VA_ARGS__)
 #define DEFINE_SIZED(bits, family) DEFINE_TYPED(bits, void, family)
 #define DEFINE_BYTES(name, family) DEFINE_TYPED(name, void, family)
-#define LIST_TYPED(name, T, family) {#name, sizeof(T), (T)-1 == -1.0, (T)0.5 == 0.5, family##_##name},
+#define LIST_TYPED(name, T, family) {#name, sizeof(T), (T)-1 == -1.0L, (T)0.5 == 0.5, family##_##name},
 #define LIST_SIZED(bits, family) {#bits, (bits) / 8, false, false, family##_##bits},
 #define LIST_BYTES(name, family) {#name, 1, false, false, family##_##name},
 #define ONLY_MEM(X, family) X(mem, family)

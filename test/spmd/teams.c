@@ -150,13 +150,15 @@ static size_t allocated_bytes(void) {
     return now.uordblks + now.hblkhd;
 }
 
-// The first round may grow tables that stay. Providers allocate too, but not for each team.
+// The first two rounds may grow what stays: tables, and the reserve of destroyed handles. Providers allocate too, but
+// not for each team.
 void test_many_teams(void) {
     const int count = quick ? 40 : 1000;
     const size_t available = shmemx_heap_available();
     use_many_teams(count);
-    const size_t allocated = allocated_bytes();
     if (!quick) {
+        use_many_teams(count);
+        const size_t allocated = allocated_bytes();
         use_many_teams(count);
         CHECK(allocated_bytes() < allocated + (size_t)count * 16);
     }

@@ -99,7 +99,7 @@ START_TEST(one_bad_record_spoils_the_batch) {
     ck_assert(!is_accepted([&](BatchWriter& writer) { writer.get(0, local.data(), Location::at(3, 0), 1); }));
     ck_assert(!is_accepted([&](BatchWriter& writer) { writer.atomic(0, at(4), {AtomicOp::add, 8}, nullptr); }));
     // NOLINTNEXTLINE(clang-analyzer-optin.core.EnumCastOutOfRange)
-    ck_assert(!is_accepted([&](BatchWriter& writer) { writer.atomic(0, at(0), {AtomicOp{7}, 8}, nullptr); }));
+    ck_assert(!is_accepted([&](BatchWriter& writer) { writer.atomic(0, at(0), {AtomicOp{14}, 8}, nullptr); }));
 }
 
 START_TEST(a_run_of_word_puts_ends_at_the_heap_s_end) {

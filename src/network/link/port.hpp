@@ -27,12 +27,13 @@ struct Flight {
     bool is_repeat;
     bool is_read_back;  // a write to a GPU, which has completed
 
+    struct ShortMessage {
+        MessageHeader header;
+        std::array<char, Rail::longest_name> name;
+    };
     union {
         // Receipts and greetings need no buffer, so that no shortage of those can hold them up.
-        struct {
-            MessageHeader header;
-            std::array<char, Rail::longest_name> name;
-        } short_message;
+        ShortMessage short_message;
         // A shot's data passes through these.
         std::array<std::byte, 256> bytes;
         AtomicWords words;

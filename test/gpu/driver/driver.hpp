@@ -6,7 +6,11 @@
 #include <cuda.h>
 #pragma GCC visibility pop
 
+#include <algorithm>
+#include <array>
+#include <atomic>
 #include <cstddef>
+#include <functional>
 #include <mutex>
 #include <string>
 

@@ -1,0 +1,74 @@
+// The atomics of context.hpp that the CPU cannot simply apply.
+#include "comm/delays.hpp"
+#include "comm/extra_operations.hpp"
+#include "comm/far.hpp"
+
+namespace railshmem {
+namespace {
+
+// For a neighbour it waits, since a fence could not keep a later store behind it. It fetches unless `result` is null.
+[[gnu::noinline]] void apply_otherwise(Context& context, void* target, const Atomic& atomic, void* result, int pe,
+                                       Blocking blocking, bool is_signal) {
+    if (routes.blocks[0]) [[unlikely]] {
+        check_word(target, atomic.size, pe);
+        if (result) check_in_blocks(result, atomic.size);
+        if (context.delays)
+            return context.delays->apply(pe, target, result, atomic.size, blocking, [=](Context& plain, void* old) {
+                apply_otherwise(plain, target, atomic, old, pe, old ? Blocking::yes : Blocking::no, is_signal);
+            });
+        if (std::byte* there = reach(target, atomic.size, pe);
+            there && !(routes.network && routes.network->has_one_actor()))
+            return apply_atomic(there, atomic, result);
+    }
+    if (!is_symmetric(target, atomic.size))
+        return apply_extra(context, target, atomic, result, pe, blocking, is_signal);
+    const Location location = locate_word(target, atomic.size, pe);
+    if (!result && !is_signal && !is_mapped(pe))
+        return routes.network->update(*context.channel, pe, location, atomic.op, atomic.size, atomic.operand);
+    routes.network->atomic(*context.channel, pe, location, atomic, result,
+                           is_mapped(pe) ? Wait::yes : wait_of(blocking), is_signal);
+}
+
+[[gnu::noinline]] void update_otherwise(Context& context, void* target, AtomicOp op, std::uint8_t size,
+                                        std::uint64_t operand, int pe) {
+    apply_otherwise(context, target, {op, size, operand}, nullptr, pe, Blocking::no, false);
+}
+
+[[gnu::always_inline]] inline bool is_far_heap_word(const void* address, std::size_t size, int pe) {
+    return is_in_heap(address, size, pe) && !is_mapped(pe) && (in_heap(address).bits & (size - 1)) == 0;
+}
+
+}  // namespace
+
+void update_far(Context& context, void* target, AtomicOp op, std::uint8_t size, std::uint64_t operand, int pe) {
+    if (!is_far_heap_word(target, size, pe)) [[unlikely]]
+        return update_otherwise(context, target, op, size, operand, pe);
+    routes.network->update(*context.channel, pe, in_heap(target), op, size, operand);
+}
+
+void signal_far(Context& context, std::uint64_t* target, AtomicOp op, std::uint64_t operand, int pe) {
+    apply_otherwise(context, target, {op, sizeof *target, operand}, nullptr, pe, Blocking::no, true);
+}
+
+void fetch_far(Context& context, void* target, const Atomic& atomic, void* result, int pe, Blocking blocking) {
+    if (!is_far_heap_word(target, atomic.size, pe)) [[unlikely]]
+        return apply_otherwise(context, target, atomic, result, pe, blocking, false);
+    routes.network->atomic(*context.channel, pe, in_heap(target), atomic, result, wait_of(blocking));
+}
+
+// Where the other atomics are native, only the provider's own compare-and-swap excludes them.
+void compound_far(Context& context, void* target, const Atomic& atomic, void* result, int pe, Blocking blocking) {
+    if (!routes.network || !routes.network->card().native_atomics || !is_symmetric(target, atomic.size))
+        return result ? fetch_far(context, target, atomic, result, pe, blocking)
+                      : update_far(context, target, atomic.op, atomic.size, atomic.operand, pe);
+    std::uint64_t old = 0;
+    fetch_far(context, target, {AtomicOp::read, atomic.size}, &old, pe, Blocking::yes);
+    for (std::uint64_t next = result_of_compound(atomic, old); next != old; next = result_of_compound(atomic, old)) {
+        const std::uint64_t expected = old;
+        fetch_far(context, target, {AtomicOp::compare_swap, atomic.size, next, expected}, &old, pe, Blocking::yes);
+        if (old == expected) break;
+    }
+    if (result) std::memcpy(result, &old, atomic.size);
+}
+
+}  // namespace railshmem
