@@ -67,7 +67,10 @@ private:
     [[nodiscard]] int other(std::size_t k) const {
         return layout_.lane[(layout_.island_index + 1 + k) % (others_ + 1)];
     }
-    [[nodiscard]] std::byte* buffer(std::size_t n, std::size_t k) const { return buffers_.of(n % 2 * others_ + k); }
+    // While `dest` is free, the first part lands there, which spares the cache a buffer.
+    [[nodiscard]] std::byte* buffer(std::size_t n, std::size_t k) const {
+        return k == 0 && partial() != dest_ ? dest_ + chunk(n).first * width_ : buffers_.of(n % 2 * others_ + k);
+    }
     [[nodiscard]] const std::byte* partial() const { return layout_.is_flat ? source_ : dest_; }
 
     void combine_on_island(std::size_t n) const {

@@ -19,7 +19,8 @@ struct Reduction {
     void (*combine)(void* out, const void* left, const void* right, std::size_t count);
     const Widening* widening = nullptr;  // for a type that is better combined as float
 
-    // Combines what lies at `offset` in each of the parts, in their order. `out` may be that place in the first.
+    // Combines what lies at `offset` in each of the parts, in their order. `out` may be that place in one of the first
+    // two.
     void combine_parts(std::byte* out, Parts parts, std::size_t offset, std::size_t count) const;
 };
 
