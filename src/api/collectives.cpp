@@ -1,68 +1,20 @@
 // The collectives on teams.
-#include "api/team_handles.hpp"
-#include "collective/algorithms.hpp"
-#include "collective/check.hpp"
+#include "api/collectives.hpp"
 
 using namespace railshmem;
 
 namespace {
-
-// A collective that returns has succeeded.
-template <class Collective>
-int on_team(shmem_team_t team, const Collective& collective) {
-    ending_job_on_error([&] { collective(group_of(team)); });
-    return 0;
-}
-
-void sync_checked(Group& group) {
-    check_call(group);
-    group.sync();
-}
-
-template <size_t width>
-struct Movement {
-    template <auto gather>
-    [[gnu::noinline]] static int gathering(shmem_team_t team, void* dest, const void* source, size_t count) {
-        return on_team(team, [&](Group& group) { gather(group, dest, source, times(count, width)); });
-    }
-    [[gnu::noinline]] static int strided(shmem_team_t team, void* dest, const void* source, ptrdiff_t to,
-                                         ptrdiff_t from, size_t count) {
-        return on_team(team, [&](Group& group) { alltoall(group, dest, source, {width, to, from, 1, count}); });
-    }
-    static int dense(shmem_team_t team, void* dest, const void* source, size_t count) {
-        return strided(team, dest, source, 1, 1, count);
-    }
-    [[gnu::noinline]] static int from_root(shmem_team_t team, void* dest, const void* source, size_t count, int root) {
-        return on_team(team, [&](Group& group) { broadcast(group, dest, source, times(count, width), root, true); });
-    }
-};
-
-[[gnu::noinline]] int reduce_team(shmem_team_t team, void* dest, const void* source, size_t count,
-                                  const Reduction& reduction) {
-    return on_team(team, [&](Group& group) { reduce(group, dest, source, count, reduction); });
-}
 
 [[gnu::noinline]] int scan_team(shmem_team_t team, void* dest, const void* source, size_t count, const Reduction& sum,
                                 bool inclusive) {
     return on_team(team, [&](Group& group) { scan(group, dest, source, count, sum, inclusive); });
 }
 
-template <class Operator>
-constexpr auto reducing = []<class T>(shmem_team_t team, T* dest, const T* source, size_t count) {
-    return reduce_team(team, dest, source, count, reduction_by<Operator, T>);
-};
 template <bool inclusive>
 constexpr auto scanning = []<class T>(shmem_team_t team, T* dest, const T* source, size_t count) {
     return scan_team(team, dest, source, count, reduction_by<Sum, T>, inclusive);
 };
 
-constexpr auto do_and_reduce = reducing<And>;
-constexpr auto do_or_reduce = reducing<Or>;
-constexpr auto do_xor_reduce = reducing<Xor>;
-constexpr auto do_max_reduce = reducing<Max>;
-constexpr auto do_min_reduce = reducing<Min>;
-constexpr auto do_sum_reduce = reducing<Sum>;
-constexpr auto do_prod_reduce = reducing<Product>;
 constexpr auto do_sum_inscan = scanning<true>;
 constexpr auto do_sum_exscan = scanning<false>;
 

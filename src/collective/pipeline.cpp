@@ -2,7 +2,8 @@
 // slab, the islands combine their sources; each lane's member fetches one chunk of those results, combines it and gives
 // it to the lane; and the lanes share their slices on the islands.
 #include "collective/algorithms.hpp"
-#include "collective/gatherer.hpp"
+#include "comm/context.hpp"
+#include "memory/mapping.hpp"
 
 namespace railshmem {
 namespace {
@@ -20,7 +21,10 @@ public:
           others_(layout_.leaders.size() - 1),
           slab_count_(piece_size() / width_ * layout_.leaders.size() * layout_.lanes),
           slabs_((count + slab_count_ - 1) / slab_count_),
-          buffers_(std::min<std::size_t>(slabs_, 2) * others_, chunk(0).count * width_) {}
+          buffer_size_(round_up(chunk(0).count * width_, 64)),
+          buffers_(
+              std::make_unique_for_overwrite<std::byte[]>(std::min<std::size_t>(slabs_, 2) * others_ * buffer_size_)),
+          parts_(others_ + 1) {}
 
     void run() {
         const bool has_neighbours = !layout_.is_flat;
@@ -69,7 +73,8 @@ private:
     }
     // While `dest` is free, the first part lands there, which spares the cache a buffer.
     [[nodiscard]] std::byte* buffer(std::size_t n, std::size_t k) const {
-        return k == 0 && partial() != dest_ ? dest_ + chunk(n).first * width_ : buffers_.of(n % 2 * others_ + k);
+        return k == 0 && partial() != dest_ ? dest_ + chunk(n).first * width_
+                                            : &buffers_[(n % 2 * others_ + k) * buffer_size_];
     }
     [[nodiscard]] const std::byte* partial() const { return layout_.is_flat ? source_ : dest_; }
 
@@ -85,14 +90,14 @@ private:
         flush(context(n));
     }
 
-    void pass_on(std::size_t n) const {
+    void pass_on(std::size_t n) {
         const auto [first, count] = chunk(n);
         std::byte* result = dest_ + first * width_;
-        std::vector<const std::byte*> parts(others_ + 1, partial() + first * width_);
-        for (std::size_t k = 0; k < others_; ++k) parts[k + 1] = buffer(n, k);
         quiet(context(n));
         if (count == 0) return;
-        reduction_.combine_parts(result, parts, 0, count);
+        parts_[0] = partial() + first * width_;
+        for (std::size_t k = 0; k < others_; ++k) parts_[k + 1] = buffer(n, k);
+        reduction_.combine_parts(result, parts_, 0, count);
         for (std::size_t k = 0; k < others_; ++k)
             put(context(n), result, result, count * width_, other(k), Blocking::no);
     }
@@ -109,7 +114,9 @@ private:
     std::size_t others_;
     std::size_t slab_count_;  // elements
     std::size_t slabs_;
-    Gatherer buffers_;  // large enough for any piece
+    std::size_t buffer_size_;  // no chunk is larger than the first
+    std::unique_ptr<std::byte[]> buffers_;
+    std::vector<const std::byte*> parts_;
 };
 
 }  // namespace

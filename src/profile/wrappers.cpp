@@ -59,12 +59,14 @@ Work exchanged(shmem_team_t team, void*, size_t, size_t*, const void*, const siz
 #define WORD(...) (Work{width, argument1_})
 #define NOTHING(...) Work{}
 
-#define WITHOUT_CONTEXT(WORK, head, operation, Result, ...) \
-    WRAP(Result, shmem##head##operation, (PARAMETERS(__VA_ARGS__)), (ARGUMENTS(__VA_ARGS__)), MEASURE(WORK, ARGUMENTS(__VA_ARGS__)), SHMEM_CTX_DEFAULT)
-#define WITH_CONTEXT(WORK, head, operation, Result, ...) \
-    WITHOUT_CONTEXT(WORK, head, operation, Result, __VA_ARGS__) \
-    WRAP(Result, shmem_ctx##head##operation, (shmem_ctx_t context, PARAMETERS(__VA_ARGS__)), (context, ARGUMENTS(__VA_ARGS__)), \
+#define ONE_FORM(prefix, WORK, head, operation, Result, ...) \
+    WRAP(Result, prefix##head##operation, (PARAMETERS(__VA_ARGS__)), (ARGUMENTS(__VA_ARGS__)), MEASURE(WORK, ARGUMENTS(__VA_ARGS__)), SHMEM_CTX_DEFAULT)
+#define BOTH_FORMS(prefix, WORK, head, operation, Result, ...) \
+    ONE_FORM(prefix, WORK, head, operation, Result, __VA_ARGS__) \
+    WRAP(Result, prefix##_ctx##head##operation, (shmem_ctx_t context, PARAMETERS(__VA_ARGS__)), (context, ARGUMENTS(__VA_ARGS__)), \
          MEASURE(WORK, ARGUMENTS(__VA_ARGS__)), context)
+#define WITHOUT_CONTEXT(...) ONE_FORM(shmem, __VA_ARGS__)
+#define WITH_CONTEXT(...) BOTH_FORMS(shmem, __VA_ARGS__)
 #define MEASURE(WORK, ...) WORK(__VA_ARGS__)
 
 #define FAMILY_OF(head, tail, T, size, FAMILY, F, WORK) \
@@ -110,12 +112,8 @@ RAILSHMEM_ACTIVE_SET_INTEGER_TYPES(TYPED, RAILSHMEM_TO_ALL_BITWISE, WITHOUT_CONT
 RAILSHMEM_ACTIVE_SET_ORDERED_TYPES(TYPED, RAILSHMEM_TO_ALL_ORDERED, WITHOUT_CONTEXT, ON_SET)
 RAILSHMEM_ACTIVE_SET_ARITHMETIC_TYPES(TYPED, RAILSHMEM_TO_ALL_ARITHMETIC, WITHOUT_CONTEXT, ON_SET)
 
-#define EXTENSION(WORK, head, operation, Result, ...) \
-    WRAP(Result, shmemx##head##operation, (PARAMETERS(__VA_ARGS__)), (ARGUMENTS(__VA_ARGS__)), MEASURE(WORK, ARGUMENTS(__VA_ARGS__)), SHMEM_CTX_DEFAULT)
-#define EXTENSION_WITH_CONTEXT(WORK, head, operation, Result, ...) \
-    EXTENSION(WORK, head, operation, Result, __VA_ARGS__) \
-    WRAP(Result, shmemx_ctx##head##operation, (shmem_ctx_t context, PARAMETERS(__VA_ARGS__)), (context, ARGUMENTS(__VA_ARGS__)), \
-         MEASURE(WORK, ARGUMENTS(__VA_ARGS__)), context)
+#define EXTENSION(...) ONE_FORM(shmemx, __VA_ARGS__)
+#define EXTENSION_WITH_CONTEXT(...) BOTH_FORMS(shmemx, __VA_ARGS__)
 #define LATER(WORK, head, operation, Result, ...) \
     WRAP(Result, shmemx##head##operation##_nb, (PARAMETERS(__VA_ARGS__), shmemx_req_h* request), (ARGUMENTS(__VA_ARGS__), request), \
          MEASURE(WORK, ARGUMENTS(__VA_ARGS__)), SHMEM_CTX_DEFAULT)

@@ -19,14 +19,15 @@ enum collective {
     COLLECT,
     ALLTOALL,
     ALLTOALLS,
+    EXCHANGE,
     COLLECTIVES
 };
 
-/* In a collect, the first member gives nothing. */
+/* In a collect and an exchange, the first member gives nothing. */
 static size_t result_count(enum collective collective, size_t count, size_t members) {
-    return collective < FCOLLECT   ? count
-           : collective == COLLECT ? count * (members - 1)
-                                   : count * members * (collective == ALLTOALLS ? 2 : 1);
+    return collective < FCOLLECT                             ? count
+           : collective == COLLECT || collective == EXCHANGE ? count * (members - 1)
+                                                             : count * members * (collective == ALLTOALLS ? 2 : 1);
 }
 
 static uint32_t wanted(enum collective collective, size_t count, int mine, int members, size_t i) {
@@ -37,6 +38,7 @@ static uint32_t wanted(enum collective collective, size_t count, int mine, int m
         case COLLECT: return value((int)(i / count) + 1, i % count);
         case ALLTOALL: return value((int)(i / count), (size_t)mine * count + i % count);
         case ALLTOALLS: return i % 2 ? 0 : value((int)(i / 2 / count), 3 * ((size_t)mine * count + i / 2 % count));
+        case EXCHANGE: return value((int)(i / count) + 1, (size_t)mine * count + i % count);
         default:
             for (int member = 0; member < (collective == INSCAN   ? mine + 1
                                            : collective == EXSCAN ? mine
@@ -52,6 +54,16 @@ static void add_values(void* left, const void* right, size_t count, void* unused
     for (size_t i = 0; i < count; i++) ((uint32_t*)left)[i] += ((const uint32_t*)right)[i];
 }
 
+static int exchange(shmem_team_t team, uint32_t* dest, const uint32_t* source, size_t count) {
+    enum { MOST = 16 };
+    static size_t received[MOST];
+    size_t counts[MOST], offsets[MOST];
+    const size_t members = (size_t)shmem_team_n_pes(team);
+    REQUIRE(members <= MOST, "too many PEs");
+    for (size_t n = 0; n < members; n++) counts[n] = shmem_team_my_pe(team) == 0 ? 0 : count, offsets[n] = n * count;
+    return shmemx_exchange(team, dest, count * (members - 1), received, source, counts, offsets, sizeof *dest);
+}
+
 static int call(enum collective collective, shmem_team_t team, uint32_t* dest, const uint32_t* source, size_t count) {
     shmemx_req_h request;
     switch (collective) {
@@ -65,6 +77,7 @@ static int call(enum collective collective, shmem_team_t team, uint32_t* dest, c
         case COLLECT: return shmem_uint32_collect(team, dest, source, shmem_team_my_pe(team) == 0 ? 0 : count);
         case ALLTOALL: return shmem_uint32_alltoall(team, dest, source, count);
         case ALLTOALLS: return shmem_uint32_alltoalls(team, dest, source, 2, 3, count);
+        case EXCHANGE: return exchange(team, dest, source, count);
         default: return shmem_uint32_sum_reduce(team, dest, source, count);
     }
 }

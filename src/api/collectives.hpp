@@ -1,0 +1,98 @@
+// What the blocking and the non-blocking collectives on teams share. A form's leading `Later`, if any, selects the
+// second.
+#pragma once
+
+#include "api/team_handles.hpp"
+#include "collective/algorithms.hpp"
+#include "collective/check.hpp"
+#include "collective/halves.hpp"
+#include "collective/requests.hpp"
+
+namespace railshmem {
+
+// A call of an _nb routine.
+struct Later {
+    const void* address;
+    shmemx_req_h* request;
+};
+
+// A collective that returns has succeeded.
+template <class Collective>
+int on_team(shmem_team_t team, const Collective& collective) {
+    ending_job_on_error([&] { collective(group_of(team)); });
+    return 0;
+}
+
+template <class Collective>
+int on_team(Later call, shmem_team_t team, const Collective& collective) {
+    Group& group = group_of(team);
+    if (!call.request) fail("the request is NULL. Pass the address of a shmemx_req_h, and wait for it.");
+    const auto number = ending_job_on_error(
+        [&] { return requests->start(group, call.address, [&group, collective] { collective(group); }); });
+    *call.request = std::bit_cast<shmemx_req_h>(number);
+    return 0;
+}
+
+inline void sync_checked(Group& group) {
+    check_call(group);
+    group.sync();
+}
+
+template <size_t width, class... When>
+struct Movement {
+    template <auto gather>
+    [[gnu::noinline]] static int gathering(When... when, shmem_team_t team, void* dest, const void* source,
+                                           size_t count) {
+        return on_team(when..., team, [=](Group& group) { gather(group, dest, source, times(count, width)); });
+    }
+    [[gnu::noinline]] static int strided(When... when, shmem_team_t team, void* dest, const void* source, ptrdiff_t to,
+                                         ptrdiff_t from, size_t count) {
+        return on_team(when..., team,
+                       [=](Group& group) { alltoall(group, dest, source, {width, to, from, 1, count}); });
+    }
+    static int dense(When... when, shmem_team_t team, void* dest, const void* source, size_t count) {
+        return strided(when..., team, dest, source, 1, 1, count);
+    }
+    [[gnu::noinline]] static int from_root(When... when, shmem_team_t team, void* dest, const void* source,
+                                           size_t count, int root) {
+        return on_team(when..., team,
+                       [=](Group& group) { broadcast(group, dest, source, times(count, width), root, true); });
+    }
+};
+
+template <class Operator, class T>
+const Reduction& reduction_for() {
+    if constexpr (std::is_same_v<T, shmemx_half_t>)
+        return reduction_of_halves<Operator>(HalfFormat::ieee);
+    else if constexpr (std::is_same_v<T, shmemx_bfloat16_t>)
+        return reduction_of_halves<Operator>(HalfFormat::brain);
+    else
+        return reduction_by<Operator, T>;
+}
+
+template <class... When>
+[[gnu::noinline]] int reduce_team(shmem_team_t team, void* dest, const void* source, size_t count,
+                                  const Reduction& reduction, When... when) {
+    return on_team(when..., team, [=, &reduction](Group& group) { reduce(group, dest, source, count, reduction); });
+}
+
+template <class Operator>
+struct Reducing {
+    template <class T>
+    int operator()(shmem_team_t team, T* dest, const T* source, size_t count) const {
+        return reduce_team(team, dest, source, count, reduction_for<Operator, T>());
+    }
+    template <class T>
+    int operator()(Later call, shmem_team_t team, T* dest, const T* source, size_t count) const {
+        return reduce_team(team, dest, source, count, reduction_for<Operator, T>(), call);
+    }
+};
+inline constexpr Reducing<And> do_and_reduce;
+inline constexpr Reducing<Or> do_or_reduce;
+inline constexpr Reducing<Xor> do_xor_reduce;
+inline constexpr Reducing<Max> do_max_reduce;
+inline constexpr Reducing<Min> do_min_reduce;
+inline constexpr Reducing<Sum> do_sum_reduce;
+inline constexpr Reducing<Product> do_prod_reduce;
+
+}  // namespace railshmem
