@@ -181,9 +181,14 @@ START_TEST(stripes_cover_a_transfer_with_no_sliver) {
 }
 
 START_TEST(no_stripe_exceeds_what_the_provider_takes) {
-    ck_assert_uint_eq(stripe_limit(stripe, 4, 4 << 20, SIZE_MAX), stripe);
-    ck_assert_uint_gt(stripe_limit(stripe, 1, 4 << 20, SIZE_MAX), stripe);
-    ck_assert_uint_eq(stripe_limit(stripe, 1, 4 << 20, 8192), 8192);
+    ck_assert_uint_eq(stripe_limit(usual_stripe(stripe, 4, true), 4 << 20, SIZE_MAX), stripe);
+    ck_assert_uint_gt(stripe_limit(usual_stripe(stripe, 1, false), 4 << 20, SIZE_MAX), stripe);
+    ck_assert_uint_eq(stripe_limit(usual_stripe(stripe, 1, true), 4 << 20, 8192), 8192);
+}
+
+START_TEST(a_stripe_grows_only_with_a_window_of_many) {
+    ck_assert_uint_eq(stripe_limit(stripe, 32 * stripe, SIZE_MAX), stripe);
+    ck_assert_uint_eq(stripe_limit(stripe, 256 * stripe, SIZE_MAX), 4 * stripe);
 }
 
 }  // namespace
@@ -196,5 +201,5 @@ int main() {
          adaptive_fills_uneven_rails_where_round_robin_cannot, adaptive_follows_a_rail_that_slows_down_and_recovers,
          adaptive_sends_lone_small_operations_on_the_quickest_rail, a_few_small_operations_keep_to_one_path,
          a_window_grows_to_fill_a_long_link_and_shrinks_with_its_rate, stripes_cover_a_transfer_with_no_sliver,
-         no_stripe_exceeds_what_the_provider_takes});
+         a_stripe_grows_only_with_a_window_of_many, no_stripe_exceeds_what_the_provider_takes});
 }

@@ -24,11 +24,10 @@ Load NativeEngine::next_load(const Transfer& transfer) const {
 // A window would need someone to poll, so an unattended transfer is a few large pieces, which all leave at once.
 std::size_t NativeEngine::next_size(const Transfer& transfer, Link& link, std::size_t most) const {
     const std::size_t paths = link.peer->path_count;
-    const std::size_t limit =
-        transfer.unattended > 0
-            ? unattended_limit(stripe_size_, paths, transfer.unattended, ports_.max_transfer())
-            : stripe_limit(stripe_size_, paths, link.flow(transfer.direction()).window.size(), ports_.max_transfer());
-    return next_stripe(most, limit);
+    if (transfer.unattended > 0)
+        return next_stripe(most, unattended_limit(stripe_size_, paths, transfer.unattended, ports_.max_transfer()));
+    const std::size_t usual = usual_stripe(stripe_size_, paths, transfer.direction() == inward);
+    return next_stripe(most, stripe_limit(usual, link.flow(transfer.direction()).window.size(), ports_.max_transfer()));
 }
 
 Start NativeEngine::start(Transfer& transfer, Link& link, Seconds time) {

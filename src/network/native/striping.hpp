@@ -6,12 +6,15 @@
 
 namespace railshmem {
 
-// Stripes grow with a large window, which would otherwise take more of them than a queue holds. With one path there is
-// nothing to balance, and larger pieces cost less.
-constexpr std::size_t stripe_limit(std::size_t stripe_size, std::size_t paths, std::size_t window,
-                                   std::size_t max_transfer) {
-    const std::size_t grown = paths > 1 ? window / 64 : std::max<std::size_t>(window / 4, 512 << 10);
-    return std::min(std::max(stripe_size, grown / 4096 * 4096), max_transfer);
+// With one path there is nothing to balance, and larger pieces cost less, above all those of a get.
+constexpr std::size_t usual_stripe(std::size_t stripe_size, std::size_t paths, bool is_get) {
+    return paths > 1 ? stripe_size : std::max<std::size_t>(stripe_size, is_get ? 1 << 20 : 512 << 10);
+}
+
+// Stripes grow with a large window, which would otherwise take more of them than a queue holds. They must stay a small
+// part of it: a larger stripe takes a longer trip, which would widen the window in turn.
+constexpr std::size_t stripe_limit(std::size_t usual, std::size_t window, std::size_t max_transfer) {
+    return std::min(std::max(usual, window / 64 / 4096 * 4096), max_transfer);
 }
 
 // Four for each path leave the policy something to choose.
