@@ -3,8 +3,7 @@
  *   reductions MIB CASE...
  *
  *   float, uint16, bfloat16, half   a blocking sum
- *   overlap                         a non-blocking sum of floats, a sleep as long as the blocking one takes, and the
- * wait
+ *   overlap                         a non-blocking sum of floats, a sleep as long as the blocking sum, and the wait
  */
 #include <shmemx.h>
 #include <stdio.h>
