@@ -12,7 +12,7 @@ namespace {
 constexpr const char* usage =
     R"(Usage: simulate seeds FIRST [COUNT]        random programs, checked against the rules of order
        simulate updates HOSTS PES UPDATES  random updates by so many PEs on each host, and a barrier
-       simulate long-link | slow-peer | waiting-thread | overlap | flushes
+       simulate long-link | slow-peer | waiting-thread | overlap | flushes | mute-link | crossed-questions
 )";
 
 std::string replay;
@@ -64,6 +64,10 @@ int main(int count, char** words) {
         simulator::overlap();
     } else if (command == "flushes") {
         simulator::flushes();
+    } else if (command == "mute-link") {
+        simulator::mute_link();
+    } else if (command == "crossed-questions") {
+        simulator::crossed_questions();
     } else {
         std::cerr << usage;
         return 2;

@@ -10,6 +10,8 @@ void slow_peer();
 void overlap();
 void flushes();
 void waiting_thread();
+void mute_link();
+void crossed_questions();
 void random_updates(std::size_t hosts, std::size_t pes_per_host, std::size_t updates);
 
 }  // namespace simulator

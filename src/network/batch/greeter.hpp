@@ -49,6 +49,15 @@ public:
                 courier_.post_short(*other, MessageKind::receipts);
     }
 
+    // A notice that answers one of the peer's. If it were dropped for want of room, the same could happen to each
+    // repeat.
+    void answer(Link& link, std::string_view notice) {
+        std::erase_if(unsent_,
+                      [&](const Greeting& one) { return one.link == &link && one.kind == MessageKind::notice; });
+        if (!courier_.post_short(link, MessageKind::notice, notice))
+            unsent_.push_back({&link, MessageKind::notice, std::string(notice)});
+    }
+
     void send() {
         if (unsent_.empty()) return;
         std::erase_if(unsent_, [&](const Greeting& one) {

@@ -34,7 +34,7 @@ public:
     bool admits(Link& link) {
         // If the rail cannot be opened again, the examiner must find that the link has failed.
         if (closing_ & bit(link.rails.local)) [[unlikely]]
-            watch(link).was_refused = true;
+            depend_on(link);
         return !link.peer->is_mending && is_open(link);
     }
     [[nodiscard]] bool is_open(const Link& link) const {
@@ -56,6 +56,8 @@ public:
         watch(link);
         due_ |= recent_ = bit(link.rails.local);
     }
+    // Work waits for the link though nothing is in flight on it, so the examiner must judge its silence.
+    void depend_on(Link& link) { watch(link).was_refused = true; }
     // The first of so many.
     std::uint64_t next_stamp(std::uint64_t count = 1) { return std::exchange(stamp_, stamp_ + count) + 1; }
 

@@ -132,14 +132,14 @@ void Medic::hear(Link& link, std::span<const std::byte> payload, Seconds time) {
     }
     // The keys of a shut port would only get it shut again.
     if (notice.kind == Notice::Kind::question && port.is_shut()) return;
-    Notice{0,
-           about ? about->history().newest_stamp : 0,
-           port.keys(),
-           neighbourhood_.extra_rails,
-           port.generation(),
-           rails,
-           Notice::Kind::answer}
-        .post(messenger_.courier(), link);
+    const Notice answer{0,
+                        about ? about->history().newest_stamp : 0,
+                        port.keys(),
+                        neighbourhood_.extra_rails,
+                        port.generation(),
+                        rails,
+                        Notice::Kind::answer};
+    messenger_.greeter().answer(link, answer.bytes());
 }
 
 }  // namespace railshmem

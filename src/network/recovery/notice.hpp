@@ -14,10 +14,9 @@ struct Notice {
         answer,    // my endpoint is of this generation, so all earlier ones are shut
     };
 
+    [[nodiscard]] std::string_view bytes() const { return {reinterpret_cast<const char*>(this), sizeof *this}; }
     // Returns whether it was posted.
-    bool post(Courier& courier, Link& link) const {
-        return courier.post_short(link, MessageKind::notice, {reinterpret_cast<const char*>(this), sizeof *this});
-    }
+    bool post(Courier& courier, Link& link) const { return courier.post_short(link, MessageKind::notice, bytes()); }
 
     std::uint64_t number = 0;        // of a request, which may be sent many times
     std::uint64_t newest_stamp = 0;  // of the batches that have come by the link
@@ -34,7 +33,7 @@ static_assert(sizeof(Notice) <= Rail::longest_name);
 inline bool is_told_of(Location place, Link& link, Ports& ports, Messenger& messenger, Seconds time) {
     if (!place.is_extra() || link.history().extras[place.extra()] != 0) return true;
     ports.expect(link);
-    link.signs().was_refused = true;
+    ports.depend_on(link);
     if (time >= link.history().asked + 0.02 && ports.is_open(link) && messenger.greeter().is_known(link) &&
         Notice{.rails = link.rails, .kind = Notice::Kind::question}.post(messenger.courier(), link))
         link.history().asked = time;

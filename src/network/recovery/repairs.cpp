@@ -65,6 +65,7 @@ void Repairs::repeated(const Flight& flight) {
 void Repairs::send_requests(Case& open, Seconds time) {
     std::erase_if(open.requests, [](const Request& one) { return one.link->generation > one.notice.generation; });
     for (Request& request : open.requests) {
+        ports_.depend_on(*request.link);
         if (request.due > time) continue;
         // If it had to wait for the link itself to return, it must not bring that down again.
         if (!request.link->is_down()) request.notice.kind = Notice::Kind::shut;

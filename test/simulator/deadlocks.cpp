@@ -1,0 +1,66 @@
+// Situations in which a job could wait for good, and which random jobs seldom reach.
+#include "cluster.hpp"
+#include "comm/wait.hpp"
+#include "scenarios.hpp"
+
+namespace simulator {
+
+using namespace railshmem;
+
+// PE 0's only path is reset under a put, and from then on takes connections but carries nothing. No data is in flight
+// on it any more, only the request to shut the old endpoint.
+void mute_link() {
+    constexpr std::size_t size = 64 << 10;
+    for (std::uint64_t seed = 1; seed <= 10; ++seed) {
+        Scheduler scheduler(seed);
+        Blueprint plan;
+        plan.hosts = {1, 1};
+        plan.rails = 2;
+        plan.heap_size = size;
+        plan.settings.policy = Policy::single;
+        Cluster cluster(scheduler, plan);
+        const Cable& cable = cluster.cables[0][0];
+        cluster.run([&](Pe& pe) {
+            if (pe.number == 0) {
+                get_element(default_context, pe.words(), 1);
+                cluster.fabric.blocks = [&](const Cable& from, const Cable& to, std::size_t bytes) {
+                    return bytes > 0 && (&from == &cable || &to == &cable);
+                };
+                std::fill_n(pe.heap.data(), size, std::byte{1});
+                put(default_context, pe.heap.data(), pe.heap.data(), size, 1, Blocking::no);
+                cluster.fabric.reset_connections(cable);
+                quiet_far(default_context, 1);
+            }
+            // A message of PE 1's would find the fault from the other end.
+            const std::byte& last = cluster.pes[1].heap.data()[size - 1];
+            wait_for(Waiter::program, [&] { return last == std::byte{1}; }, [] { return "the put"; });
+            barrier(pe);
+        });
+    }
+}
+
+// Two PEs ask each other for the keys of a heap at once, and each question fills the queue that the answer needs.
+void crossed_questions() {
+    for (std::uint64_t seed = 1; seed <= 10; ++seed) {
+        Scheduler scheduler(seed);
+        Blueprint plan;
+        plan.hosts = {1, 1};
+        plan.settings.queue_depth = 2;
+        plan.settings.failover_seconds = 0;
+        plan.settings.batching = Batching::off;
+        plan.habits.latency = 5e-3;
+        plan.habits.holds_buffers = true;
+        plan.alias = {.exists = true, .is_registered = true};
+        Cluster cluster(scheduler, plan);
+        cluster.run(
+            [&](Pe& pe) {
+                put_element(default_context, reinterpret_cast<std::uint64_t*>(pe.alias.memory.base), seed,
+                            1 - pe.number);
+                barrier(pe);
+                require(pe.words()[0] == seed, "a put is lost");
+            },
+            0.5);
+    }
+}
+
+}  // namespace simulator
