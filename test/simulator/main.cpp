@@ -12,7 +12,8 @@ namespace {
 constexpr const char* usage =
     R"(Usage: simulate seeds FIRST [COUNT]        random programs, checked against the rules of order
        simulate updates HOSTS PES UPDATES  random updates by so many PEs on each host, and a barrier
-       simulate long-link | slow-peer | waiting-thread | overlap | flushes | mute-link | crossed-questions
+       simulate long-link | slow-peer | waiting-thread | overlap | flushes
+       simulate mute-link | crossed-questions | crowded-probes
 )";
 
 std::string replay;
@@ -68,6 +69,8 @@ int main(int count, char** words) {
         simulator::mute_link();
     } else if (command == "crossed-questions") {
         simulator::crossed_questions();
+    } else if (command == "crowded-probes") {
+        simulator::crowded_probes();
     } else {
         std::cerr << usage;
         return 2;

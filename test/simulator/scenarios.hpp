@@ -11,6 +11,7 @@ void overlap();
 void flushes();
 void waiting_thread();
 void mute_link();
+void crowded_probes();
 void crossed_questions();
 void random_updates(std::size_t hosts, std::size_t pes_per_host, std::size_t updates);
 

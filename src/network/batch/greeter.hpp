@@ -25,12 +25,15 @@ public:
         return false;
     }
 
-    // Tries once. `suspect`: a link on which the peer is to send something too, or null. If it has a connection there
-    // that we have closed, it finds out in that way, and stops refusing our new one.
+    // Tries once, as soon as other links leave room for it. `suspect`: a link on which the peer is to send something
+    // too, or null. If it has a connection there that we have closed, it finds out in that way, and stops refusing our
+    // new one.
     void probe_now(Link& link, const Link* suspect, Seconds time) {
         if (link.signs().probed == 0) link.signs().probed = time;
-        courier_.post_short(link, MessageKind::probe, link.is_known ? "" : ports_.of(link).rail().endpoint_name(),
-                            suspect ? 1U << 16 | suspect->rails.local << 8U | suspect->rails.remote : 0);
+        Greeting probe{&link, MessageKind::probe, link.is_known ? "" : ports_.of(link).rail().endpoint_name(),
+                       suspect ? 1U << 16 | suspect->rails.local << 8U | suspect->rails.remote : 0, true};
+        if (!post(probe) && link.flights == 0 && !is_unsent(link, MessageKind::probe))
+            unsent_.push_back(std::move(probe));
     }
 
     void hear(Link& link, const MessageHeader& header) {
@@ -41,8 +44,7 @@ public:
             good_rails_ |= RailSet{1} << link.rails.local;
             return;
         }
-        const auto is_echo = [&](const Greeting& one) { return one.link == &link && one.kind == MessageKind::echo; };
-        if (std::none_of(unsent_.begin(), unsent_.end(), is_echo)) unsent_.push_back({&link, MessageKind::echo});
+        if (!is_unsent(link, MessageKind::echo)) unsent_.push_back({&link, MessageKind::echo});
         const RailPair suspect{static_cast<std::uint8_t>(header.number), static_cast<std::uint8_t>(header.number >> 8)};
         for (Link* other : link.peer->links)
             if (header.number != 0 && other->rails == suspect && other->is_known && !other->is_down())
@@ -60,9 +62,7 @@ public:
 
     void send() {
         if (unsent_.empty()) return;
-        std::erase_if(unsent_, [&](const Greeting& one) {
-            return courier_.post_short(*one.link, one.kind, one.name) || one.link->is_down();
-        });
+        std::erase_if(unsent_, [&](const Greeting& one) { return post(one); });
     }
     [[nodiscard]] bool has_unsent() const { return !unsent_.empty(); }
 
@@ -79,7 +79,19 @@ private:
         Link* link;
         MessageKind kind;
         std::string name{};
+        std::uint64_t number = 0;
+        bool is_tried_once = false;
     };
+
+    // Returns whether we are done with it.
+    bool post(const Greeting& one) {
+        const bool is_last_try = one.is_tried_once && ports_.of(*one.link).has_room_for(*one.link);
+        return courier_.post_short(*one.link, one.kind, one.name, one.number) || is_last_try || one.link->is_down();
+    }
+    [[nodiscard]] bool is_unsent(const Link& link, MessageKind kind) const {
+        return std::any_of(unsent_.begin(), unsent_.end(),
+                           [&](const Greeting& one) { return one.link == &link && one.kind == kind; });
+    }
 
     Ports& ports_;
     Courier& courier_;

@@ -20,7 +20,7 @@ Port::Port(const Nic& nic, const Provider& provider, std::size_t queue_depth)
 }
 
 Flight* Port::take_flight(Link& link, Flight::Cargo cargo, void* owner) {
-    if (!flights_->has_share(link.flights) || is_shut_) return nullptr;
+    if (!has_room_for(link)) return nullptr;
     ++link.flights;
     Flight* flight = flights_->take();
     flight->cargo = cargo;

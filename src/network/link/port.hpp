@@ -64,7 +64,9 @@ public:
     Rail& rail() { return *rail_; }
     Traffic& traffic() { return traffic_; }
 
-    // Null if the link has had its share of the queue, or the rail is shut.
+    // False if the link has had its share of the queue, or the rail is shut.
+    [[nodiscard]] bool has_room_for(const Link& link) const { return flights_->has_share(link.flights) && !is_shut_; }
+    // Null if there is no room.
     Flight* take_flight(Link& link, Flight::Cargo cargo, void* owner);
     void give_back(Flight& flight) {
         --std::exchange(flight.link, nullptr)->flights;

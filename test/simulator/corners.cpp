@@ -1,4 +1,4 @@
-// Situations in which a job could wait for good, and which random jobs seldom reach.
+// Situations in which a job could wait for good or lose a healthy link, and which random jobs seldom reach.
 #include "cluster.hpp"
 #include "comm/wait.hpp"
 #include "scenarios.hpp"
@@ -60,6 +60,31 @@ void crossed_questions() {
                 require(pe.words()[0] == seed, "a put is lost");
             },
             0.5);
+    }
+}
+
+// A host stands still for a while, so the other has more links to probe than its queues hold. None of them has failed.
+void crowded_probes() {
+    for (std::uint64_t seed = 1; seed <= 12; ++seed) {
+        Scheduler scheduler(seed);
+        Blueprint plan;
+        plan.hosts = {2, 3};
+        plan.rails = 2 + seed % 3;
+        plan.settings.policy = static_cast<Policy>(seed % 4);
+        plan.habits.connects = true;
+        plan.settings.queue_depth = 2;
+        Cluster cluster(scheduler, plan);
+        cluster.run([&](Pe& pe) {
+            barrier(pe);
+            if (pe.host == 1) pe.stopped_until = now() + 0.6;
+            sleep_for(0.01);
+            for (int target = 2; target <= 4 && pe.host == 0; ++target)
+                put_element(default_context, pe.words(), seed, target);
+            sleep_for(3);
+            barrier(pe);
+            for (const Network::RailTotals& rail : pe.network->totals())
+                require(rail.traffic.losses == 0, "a link is given up that was never probed");
+        });
     }
 }
 
