@@ -44,6 +44,10 @@ public:
             good_rails_ |= RailSet{1} << link.rails.local;
             return;
         }
+        // While dead links hold all of the rail's queue, neither end gets an echo, and only this shows the peer
+        // running.
+        if (link.flights == 0 && is_unsent(link, MessageKind::echo) && !ports_.of(link).has_room_for(link))
+            link.has_echoed = true;
         if (!is_unsent(link, MessageKind::echo)) unsent_.push_back({&link, MessageKind::echo});
         const RailPair suspect{static_cast<std::uint8_t>(header.number), static_cast<std::uint8_t>(header.number >> 8)};
         for (Link* other : link.peer->links)
