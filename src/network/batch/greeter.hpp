@@ -36,6 +36,12 @@ public:
             unsent_.push_back(std::move(probe));
     }
 
+    // Whether its probe still waits behind the work of other links.
+    [[nodiscard]] bool lacks_room(const Link& link) const {
+        return link.flights == 0 && !(ports_.closing() >> link.rails.local & 1) &&
+               is_unsent(link, MessageKind::probe) && !ports_.of(link).has_room_for(link);
+    }
+
     void hear(Link& link, const MessageHeader& header) {
         if (header.kind == MessageKind::echo) {
             link.is_known = true;

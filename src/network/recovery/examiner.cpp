@@ -17,12 +17,14 @@ bool Examiner::has_work(Link& link) {
     return false;
 }
 
-void Examiner::judge(Link& suspect, Verdicts& verdicts) {
+void Examiner::judge(Link& suspect, Verdicts& verdicts) const {
     Link::Signs& signs = suspect.signs();
     const std::vector<Link*>& links = suspect.peer->links;
     const auto answers = [&](const Link* other) { return other != &suspect && other->has_echoed; };
     const bool was_probed = signs.probed != 0 || suspect.has_echoed;
     if (!was_probed || std::none_of(links.begin(), links.end(), answers)) return;
+    // Giving it up would cost more messages, and so leave still more probes without room.
+    if (messenger_.greeter().lacks_room(suspect)) return;
     if (++signs.missed_rounds >= (signs.is_excused ? 30 * rounds : rounds - rounds_before_probing))
         verdicts.failed.push_back(&suspect);
     else if (!signs.is_excused && suspect.carries_bulk())

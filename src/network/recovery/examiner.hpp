@@ -28,7 +28,7 @@ public:
 
 private:
     static bool has_work(Link& link);
-    static void judge(Link& suspect, Verdicts& verdicts);
+    void judge(Link& suspect, Verdicts& verdicts) const;
     void probe(Link& suspect, Seconds time);
 
     Ports& ports_;
