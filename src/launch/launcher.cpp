@@ -37,15 +37,52 @@ void check_type(const pmix_value_t* value, pmix_data_type_t type, const std::str
         throw Error("the launcher gave ", key, " an unexpected type. Use a launcher with PMIx 3 or later.");
 }
 
+// PMIx joins a request to any that is pending for the same rank. A newer server's reply to that may lack our key.
+constexpr int tries_of_a_get = 4;
+
 auto get(const std::string& job, pmix_rank_t rank, const std::string& key, pmix_data_type_t type) {
     const ForeignLeaks leaks;
     const pmix_proc_t process = process_of(job, rank);
     pmix_value_t* found = nullptr;
-    check(PMIx_Get(&process, key.c_str(), nullptr, 0, &found), concat("PMIx_Get of ", key).c_str());
+    pmix_status_t status = PMIX_ERR_NOT_FOUND;
+    for (int left = tries_of_a_get; left > 0 && status == PMIX_ERR_NOT_FOUND; --left)
+        status = PMIx_Get(&process, key.c_str(), nullptr, 0, &found);
+    check(status, concat("PMIx_Get of ", key).c_str());
     std::unique_ptr<pmix_value_t, ReleaseValue> value(found);
     check_type(found, type, key);
     return value;
 }
+
+// A get that nobody waits for. It deletes itself once it has its answer.
+struct Order {
+    void send() {
+        --tries_left;
+        if (const pmix_status_t status = PMIx_Get_nb(&process, key.c_str(), nullptr, 0, deliver, this);
+            status != PMIX_SUCCESS)
+            finish(status, nullptr);
+    }
+
+    static void deliver(pmix_status_t status, pmix_value_t* value, void* context) {
+        auto* order = static_cast<Order*>(context);
+        status == PMIX_ERR_NOT_FOUND && order->tries_left > 0 ? order->send() : order->finish(status, value);
+    }
+
+    void finish(pmix_status_t status, const pmix_value_t* value) {
+        const std::unique_ptr<Order> done(this);
+        try {
+            check(status, concat("PMIx_Get of ", key).c_str());
+            check_type(value, PMIX_BYTE_OBJECT, key);
+            blob.set_value({value->data.bo.bytes, value->data.bo.size});
+        } catch (const Error&) {
+            blob.set_exception(std::current_exception());
+        }
+    }
+
+    pmix_proc_t process;
+    std::string key;
+    std::promise<std::string> blob{};
+    int tries_left = tries_of_a_get;
+};
 
 std::atomic<bool> is_disconnecting = false;
 
@@ -140,27 +177,10 @@ std::string Launcher::read_blob(int pe, std::string_view key) const {
 }
 
 std::future<std::string> Launcher::send_for(int pe, std::string_view key) const {
-    struct Order {
-        pmix_proc_t process;
-        std::string key;
-        std::promise<std::string> blob{};
-    };
-    auto* order = new Order{process_of(job_, static_cast<pmix_rank_t>(pe)), full_key(key)};  // the callback's
+    auto* order = new Order{process_of(job_, static_cast<pmix_rank_t>(pe)), full_key(key)};
     std::future<std::string> result = order->blob.get_future();
-    const auto deliver = [](pmix_status_t status, pmix_value_t* value, void* context) {
-        const std::unique_ptr<Order> done(static_cast<Order*>(context));
-        try {
-            check(status, concat("PMIx_Get of ", done->key).c_str());
-            check_type(value, PMIX_BYTE_OBJECT, done->key);
-            done->blob.set_value({value->data.bo.bytes, value->data.bo.size});
-        } catch (const Error&) {
-            done->blob.set_exception(std::current_exception());
-        }
-    };
     const ForeignLeaks leaks;
-    if (const pmix_status_t status = PMIx_Get_nb(&order->process, order->key.c_str(), nullptr, 0, deliver, order);
-        status != PMIX_SUCCESS)
-        deliver(status, nullptr, order);
+    order->send();
     return result;
 }
 
