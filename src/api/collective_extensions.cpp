@@ -20,7 +20,7 @@ int conclude(shmemx_req_h* request, Requests::State (Requests::*ask)(Requests::N
 
 }  // namespace
 
-#define THIS_CALL (Later{__builtin_return_address(0), request})
+#define THIS_CALL (Deferred{__builtin_return_address(0), request})
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names and types.
 #define LATER(prefix, head, operation, Result, ...)                                                    \
     ROUTINE(Result, prefix##head##operation##_nb, (PARAMETERS(__VA_ARGS__), shmemx_req_h * request)) { \
@@ -28,12 +28,12 @@ int conclude(shmemx_req_h* request, Requests::State (Requests::*ask)(Requests::N
         return do##operation(THIS_CALL, ARGUMENTS(__VA_ARGS__));                                       \
     }
 // NOLINTEND(bugprone-macro-parentheses)
-#define MOVEMENT(head, tail, T, width)                                                  \
-    namespace later_of##head##tail {                                                    \
-        constexpr auto do_fcollect##tail = Movement<width, Later>::gathering<fcollect>; \
-        constexpr auto do_alltoall##tail = Movement<width, Later>::dense;               \
-        constexpr auto do_broadcast##tail = Movement<width, Later>::from_root;          \
-        RAILSHMEM_EVEN_MOVEMENT(LATER, shmemx, head, tail, T)                           \
+#define MOVEMENT(head, tail, T, width)                                                     \
+    namespace later_of##head##tail {                                                       \
+        constexpr auto do_fcollect##tail = Movement<width, Deferred>::gathering<fcollect>; \
+        constexpr auto do_alltoall##tail = Movement<width, Deferred>::dense;               \
+        constexpr auto do_broadcast##tail = Movement<width, Deferred>::from_root;          \
+        RAILSHMEM_EVEN_MOVEMENT(LATER, shmemx, head, tail, T)                              \
     }
 #define TYPED_MOVEMENT(name, T, unused) MOVEMENT(_##name, , T, sizeof(T))
 

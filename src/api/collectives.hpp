@@ -1,4 +1,4 @@
-// What the blocking and the non-blocking collectives on teams share. A form's leading `Later`, if any, selects the
+// What the blocking and the non-blocking collectives on teams share. A form's leading `Deferred`, if any, selects the
 // second.
 #pragma once
 
@@ -11,7 +11,7 @@
 namespace railshmem {
 
 // A call of an _nb routine.
-struct Later {
+struct Deferred {
     const void* address;
     shmemx_req_h* request;
 };
@@ -24,7 +24,7 @@ int on_team(shmem_team_t team, const Collective& collective) {
 }
 
 template <class Collective>
-int on_team(Later call, shmem_team_t team, const Collective& collective) {
+int on_team(Deferred call, shmem_team_t team, const Collective& collective) {
     Group& group = group_of(team);
     if (!call.request) fail("the request is NULL. Pass the address of a shmemx_req_h, and wait for it.");
     const auto number = ending_job_on_error(
@@ -83,7 +83,7 @@ struct Reducing {
         return reduce_team(team, dest, source, count, reduction_for<Operator, T>());
     }
     template <class T>
-    int operator()(Later call, shmem_team_t team, T* dest, const T* source, size_t count) const {
+    int operator()(Deferred call, shmem_team_t team, T* dest, const T* source, size_t count) const {
         return reduce_team(team, dest, source, count, reduction_for<Operator, T>(), call);
     }
 };
