@@ -2,6 +2,7 @@
 #include <charconv>
 #include <csignal>
 #include <iostream>
+#include <map>
 
 #include "base/error.hpp"
 #include "random_job.hpp"
@@ -51,26 +52,22 @@ int main(int count, char** words) {
         const auto [end, error] = std::from_chars(word.begin(), word.end(), numbers.emplace_back());
         if (error != std::errc() || end != word.end()) command = "";
     }
+    const std::map<std::string_view, void (*)()> scenarios{
+        {"long-link", simulator::long_link},
+        {"slow-peer", simulator::slow_peer},
+        {"waiting-thread", simulator::waiting_thread},
+        {"overlap", simulator::overlap},
+        {"flushes", simulator::flushes},
+        {"mute-link", simulator::mute_link},
+        {"crossed-questions", simulator::crossed_questions},
+        {"crowded-probes", simulator::crowded_probes},
+    };
     if (command == "seeds" && (numbers.size() == 1 || numbers.size() == 2)) {
         run_seeds(numbers[0], numbers.size() == 2 ? numbers[1] : 1);
     } else if (command == "updates" && numbers.size() == 3 && numbers[0] >= 2 && numbers[1] >= 1) {
         simulator::random_updates(numbers[0], numbers[1], numbers[2]);
-    } else if (command == "long-link") {
-        simulator::long_link();
-    } else if (command == "slow-peer") {
-        simulator::slow_peer();
-    } else if (command == "waiting-thread") {
-        simulator::waiting_thread();
-    } else if (command == "overlap") {
-        simulator::overlap();
-    } else if (command == "flushes") {
-        simulator::flushes();
-    } else if (command == "mute-link") {
-        simulator::mute_link();
-    } else if (command == "crossed-questions") {
-        simulator::crossed_questions();
-    } else if (command == "crowded-probes") {
-        simulator::crowded_probes();
+    } else if (const auto scenario = scenarios.find(command); scenario != scenarios.end()) {
+        scenario->second();
     } else {
         std::cerr << usage;
         return 2;
