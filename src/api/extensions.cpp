@@ -10,9 +10,9 @@ namespace {
 shmemx_pcntr_t counters(const char* routine, shmem_ctx_t handle) {
     current_routine = routine;
     check_alive(context_of(handle));
-    Channel* channel = context_of(handle).channel;
-    if (!channel) return {};
-    const auto [issued, completed] = routes.network->counts(*channel);
+    StreamSet* streams = context_of(handle).streams;
+    if (!streams) return {};
+    const auto [issued, completed] = Network::counts(*streams);
     return {issued[outward], issued[inward], completed[outward], completed[inward], routes.network->applied()};
 }
 

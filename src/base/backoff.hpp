@@ -11,11 +11,11 @@
 namespace railshmem {
 
 // Set once at start-up.
-struct Patience {
+struct WaitRules {
     bool crowded = false;      // the host has more PEs than cores
     Seconds report_after = 0;  // SHMEM_STALL_REPORT
 };
-inline constinit Patience patience;
+inline constinit WaitRules wait_rules;
 
 // For a thread that works beside the program's own: how many of those wait for it.
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local const std::atomic<unsigned>* waiters_on_thread =
@@ -23,13 +23,13 @@ inline constinit Patience patience;
 
 inline void write_stall(const std::string& awaited) {
     write_line_with_caller(
-        concat("blocked for ", patience.report_after, " s in ", current_routine, ", waiting for ", awaited));
+        concat("blocked for ", wait_rules.report_after, " s in ", current_routine, ", waiting for ", awaited));
 }
 
 class Backoff {
 public:
     // `spins` is the number of tries that last about a tenth of a millisecond.
-    explicit Backoff(unsigned spins) : spins_(patience.crowded || shares_core() ? spins / 256 : spins) {}
+    explicit Backoff(unsigned spins) : spins_(wait_rules.crowded || shares_core() ? spins / 256 : spins) {}
 
     // Something happened, so more may follow soon.
     void restart() { tries_ = naps_ = 0; }
@@ -48,7 +48,7 @@ public:
         const Seconds idle = time - idle_since_;
         // A nap that is a small part of the wait so far delays the program by no more than that part.
         // Hundreds of PEs that each woke every millisecond would leave no core to those that they wait for.
-        if (idle > (patience.crowded ? 1e-3 : 5e-3)) return std::min(idle / 16, patience.crowded ? 2e-2 : 1e-3);
+        if (idle > (wait_rules.crowded ? 1e-3 : 5e-3)) return std::min(idle / 16, wait_rules.crowded ? 2e-2 : 1e-3);
         yield_cpu();
         return 0;
     }
@@ -56,10 +56,10 @@ public:
     // Says what the wait is for, once it has lasted for SHMEM_STALL_REPORT seconds.
     template <class Describe>
     void report_stall(const Describe& describe) {
-        if (patience.report_after == 0 || reported_) [[likely]]
+        if (wait_rules.report_after == 0 || reported_) [[likely]]
             return;
         if (started_ == 0) started_ = now();
-        if (now() - started_ < patience.report_after) return;
+        if (now() - started_ < wait_rules.report_after) return;
         reported_ = true;
         write_stall(describe());
     }

@@ -11,6 +11,7 @@
 #include <new>
 #include <span>
 #include <unordered_map>
+#include <utility>
 
 namespace railshmem {
 
@@ -58,28 +59,19 @@ public:
     }
 
     [[nodiscard]] std::span<std::byte> bytes() const { return std::as_writable_bytes(std::span(items_.data(), size_)); }
-    [[nodiscard]] bool holds(const void* address) const {
-        return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(items_.data()) <
-               size_ * sizeof(T);
-    }
 
     // The pool must not be empty. The object is as its last user left it.
     T* take() { return returned_ > 0 ? free_[--returned_] : &items_[used_++]; }
     void give_back(T* item) { free_[returned_++] = item; }
-    void give_all_back() { used_ = returned_ = 0; }
     // Those that are taken, among others.
     [[nodiscard]] std::span<T> touched() const { return {items_.data(), used_}; }
 
-    // The quickest way to take one, for after stack_all. Null if no more than `reserve` are left.
-    T* take_beyond(std::size_t reserve) {
-        if (returned_ <= reserve) return nullptr;
+    // The quickest way to take one. Null unless one has been given back.
+    T* take_used() {
+        if (returned_ == 0) return nullptr;
         T* item = free_[--returned_];
         if (!item) __builtin_unreachable();
         return item;
-    }
-    void stack_all() {
-        for (std::size_t index = size_; index > used_;) give_back(&items_[--index]);
-        used_ = size_;
     }
 
 private:
@@ -128,10 +120,12 @@ public:
         (last_ ? (last_->*hook).next : first_) = item;
         last_ = item;
     }
-    void prepend(T* item) {
-        item->*hook = {nullptr, first_};
-        (first_ ? (first_->*hook).previous : last_) = item;
-        first_ = item;
+    // At the end, if `next` is null.
+    void insert_before(T* next, T* item) {
+        if (!next) return append(item);
+        T* previous = std::exchange((next->*hook).previous, item);
+        item->*hook = {previous, next};
+        (previous ? (previous->*hook).next : first_) = item;
     }
     void remove(T* item) {
         const auto [previous, next] = item->*hook;

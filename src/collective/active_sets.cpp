@@ -25,9 +25,9 @@ Vote spread(const Members& members, long* bank, Vote vote) {
             return members.world_pe(static_cast<int>((index + offset) % members.size));
         };
         if (const Location there = locate(word, sizeof *word); there.is_extra())
-            send_signal(note_context, word, AtomicOp::write, std::bit_cast<std::uint64_t>(vote), member(distance));
+            send_signal(control_context, word, AtomicOp::write, std::bit_cast<std::uint64_t>(vote), member(distance));
         else
-            send_note(member(distance), there, nullptr, 0, there, std::bit_cast<std::uint64_t>(vote));
+            send_control(member(distance), there, nullptr, 0, there, std::bit_cast<std::uint64_t>(vote));
         wait_for(
             Waiter::library, [&] { return load_word(word) != 0; },
             [&] { return concat("PE ", member(members.size - distance), " to join this active set"); });
@@ -71,7 +71,7 @@ Group& ActiveSets::create(const ActiveSet& set, std::optional<Group>& temporary)
     });
     if (!slot) fail("a PE of this active set has ", Slots::count, " teams, which is the limit. Destroy some.");
 
-    Group group(*members, teams_.island_of(), *slot);
+    Group group(*members, teams_.node_of(), *slot);
     group.sync();  // Now all members are done with pSync, whatever the collective does.
     if (is_full) return temporary.emplace(std::move(group));
     lock.lock();

@@ -19,24 +19,24 @@ inline bool fits_in_notes(const Group& group, std::size_t size, const Reduction&
 // Combines values in place, a note at a time: any number, unless they are widened.
 void combine_in_notes(Group& group, void* values, std::size_t count, const Reduction& reduction);
 
-// Each island's lanes hold one slice of `dest` each. Gives every member of the island all the slices.
+// Each node's lanes hold one slice of `dest` each. Gives every member of the node all the slices.
 void share_slices(Group& group, std::byte* dest, std::size_t count, std::size_t element_size);
 
-// The elements that a lane deals with, and those among them that one island does.
+// The elements that a lane deals with, and those among them that one node does.
 Range slice_of(const Layout& layout, std::size_t lane, std::size_t count, std::size_t element_size);
 Range chunk_of(const Layout& layout, std::size_t count, std::size_t element_size);
 
 // The bytes in the largest slice.
 inline std::size_t largest_slice(const Layout& layout, std::size_t size) { return slice_of(layout, 0, size, 1).count; }
 
-// Whether a reduction or a broadcast of this size crosses between islands by halving, and not in chunks.
+// Whether a reduction or a broadcast of this size crosses between nodes by halving, and not in chunks.
 bool prefers_halving(const Layout& layout, std::size_t size);
 
-// Combines this lane's slice of the island's sources into our dest. If `is_final`, the other members get it too.
-void reduce_on_island(const Layout& layout, std::byte* dest, const std::byte* source, std::size_t count,
-                      const Reduction& reduction, bool is_final);
+// Combines this lane's slice of the node's sources into our dest. If `is_final`, the other members get it too.
+void reduce_on_node(const Layout& layout, std::byte* dest, const std::byte* source, std::size_t count,
+                    const Reduction& reduction, bool is_final);
 
-// A reduction by direct transfers among several islands.
+// A reduction by direct transfers among several nodes.
 void reduce_in_slabs(Group& group, std::byte* dest, const std::byte* source, std::size_t count,
                      const Reduction& reduction);
 
@@ -44,7 +44,7 @@ void reduce_in_slabs(Group& group, std::byte* dest, const std::byte* source, std
 void reduce_in_steps(Group& group, std::byte* dest, const std::byte* source, std::size_t count,
                      const Reduction& reduction);
 
-// Where a member of this island has a symmetric or constant object.
+// Where a member of this node has a symmetric or constant object.
 const std::byte* neighbours_copy(const void* address, std::size_t size, int pe);
 
 void reduce(Group& group, void* dest, const void* source, std::size_t count, const Reduction& reduction);

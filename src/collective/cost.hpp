@@ -17,13 +17,13 @@ struct Cost {
     [[nodiscard]] bool is_bound_by_bandwidth() const { return bytes >= transfers * bytes_per_transfer; }
 };
 
-inline bool has_few_islands(const Layout& layout) { return layout.leaders.size() <= 3; }
+inline bool has_few_nodes(const Layout& layout) { return layout.leaders.size() <= 3; }
 
 // Direct transfers overlap and need no copy of the data, so they also stay where steps have little to save: among a
-// few islands, and once bandwidth dominates. `in_steps` gives the other cost, and is called only if that matters.
+// few nodes, and once bandwidth dominates. `in_steps` gives the other cost, and is called only if that matters.
 template <class InSteps>
 bool prefers_steps(const Layout& layout, Cost direct, const InSteps& in_steps) {
-    return !has_few_islands(layout) && !direct.is_bound_by_bandwidth() && in_steps().time() < direct.time();
+    return !has_few_nodes(layout) && !direct.is_bound_by_bandwidth() && in_steps().time() < direct.time();
 }
 
 }  // namespace railshmem

@@ -16,14 +16,14 @@ constexpr std::size_t cell_size = note_offset + Group::note_size;
 
 constexpr std::size_t radix = 8;
 constexpr std::size_t result_cell = 0;
-constexpr std::size_t spare_island_cell = 1;
+constexpr std::size_t spare_node_cell = 1;
 constexpr std::size_t round_cells = 2;   // one for each round: enough for 2^22 PEs
-constexpr std::size_t child_cells = 24;  // `radix` for each level of the tree: enough for 8^5 PEs on an island
+constexpr std::size_t child_cells = 24;  // `radix` for each level of the tree: enough for 8^5 PEs on a node
 static_assert(2 * (child_cells + 5 * radix) * cell_size <= Slots::size);
 
 // The inbox lies over the cells of the tree's fifth level.
 constexpr std::size_t inbox_offset = 2 * (child_cells + 4 * radix) * cell_size;
-constexpr std::size_t largest_island_with_inbox = radix * radix * radix * radix;
+constexpr std::size_t largest_node_with_inbox = radix * radix * radix * radix;
 static_assert(inbox_offset + Group::inbox_size <= Slots::size);
 static_assert(4 * (child_cells - round_cells + 1) * cell_size <= inbox_offset, "a round takes up to four flags");
 
@@ -43,11 +43,11 @@ struct Group::Values {
     }
 };
 
-Group::Group(const Members& members, std::span<const int> island_of, std::uint32_t slot)
+Group::Group(const Members& members, std::span<const int> node_of, std::uint32_t slot)
     : members_(members),
-      island_of_(island_of),
+      node_of_(node_of),
       index_(members.index_of(routes.me)),
-      layout_(members, island_of, routes.me),
+      layout_(members, node_of, routes.me),
       slot_(slot) {}
 
 inline void Group::begin_exchange() {
@@ -64,12 +64,12 @@ Location Group::flag(std::size_t index) const {
     return Location::at(scratch_segment, slot_ * Slots::size + index * cell_size + flag_offset);
 }
 
-bool Group::has_inbox() const { return layout_.largest_island <= largest_island_with_inbox; }
+bool Group::has_inbox() const { return layout_.largest_node <= largest_node_with_inbox; }
 
 Location Group::inbox() const { return Location::at(scratch_segment, slot_ * Slots::size + inbox_offset); }
 
 inline void Group::send(int pe, std::size_t index, const void* data, std::size_t size) const {
-    send_note(pe, cell(index) + note_offset, data, size, cell(index), exchanges_);
+    send_control(pe, cell(index) + note_offset, data, size, cell(index), exchanges_);
 }
 
 const std::byte* Group::receive(int pe, std::size_t index) const {
@@ -81,7 +81,7 @@ const std::byte* Group::receive(int pe, std::size_t index) const {
     return start + note_offset;
 }
 
-// Every `span`-th member of the island tells each of the others, which takes one step and not two.
+// Every `span`-th member of the node tells each of the others, which takes one step and not two.
 void Group::combine_among(std::size_t span, std::size_t first_cell, const Values& values) const {
     const std::vector<int>& locals = layout_.locals;
     const std::size_t mine = span == 1 ? layout_.local_index : layout_.local_index / span;
@@ -95,17 +95,17 @@ void Group::combine_among(std::size_t span, std::size_t first_cell, const Values
     }
 }
 
-// Recursive doubling. Islands beyond a power of two let a partner stand in for them.
-void Group::combine_across_islands(const Values& values) const {
+// Recursive doubling. Nodes beyond a power of two let a partner stand in for them.
+void Group::combine_across_nodes(const Values& values) const {
     const std::vector<int>& leaders = layout_.leaders;
-    const std::size_t mine = layout_.island_index;
+    const std::size_t mine = layout_.node_index;
     const std::size_t regular = std::bit_floor(leaders.size());
     if (mine >= regular) {
-        send(leaders[mine - regular], spare_island_cell, values.data, values.size());
+        send(leaders[mine - regular], spare_node_cell, values.data, values.size());
         return values.become(receive(leaders[mine - regular], result_cell));
     }
     const bool stands_in = mine + regular < leaders.size();
-    if (stands_in) values.combine(values.data, receive(leaders[mine + regular], spare_island_cell));
+    if (stands_in) values.combine(values.data, receive(leaders[mine + regular], spare_node_cell));
     for (std::size_t distance = 1, index = round_cells; distance < regular; distance *= 2, ++index) {
         const int partner = leaders[mine ^ distance];
         send(partner, index, values.data, values.size());
@@ -120,14 +120,14 @@ void Group::combine_all(void* data, std::size_t count, const Reduction& reductio
     const Values values{data, count, reduction};
     const std::vector<int>& locals = layout_.locals;
     const std::size_t mine = layout_.local_index;
-    const bool is_one_island = layout_.leaders.size() == 1;
+    const bool is_one_node = layout_.leaders.size() == 1;
     const auto for_children = [&](std::size_t span, const auto& action) {
         for (std::size_t n = 1; n < radix && mine + n * span < locals.size(); ++n) action(locals[mine + n * span], n);
     };
 
     std::size_t span = 1;
     std::size_t cells = child_cells;
-    const auto is_at_top = [&] { return locals.size() <= (is_one_island ? span * radix : span); };
+    const auto is_at_top = [&] { return locals.size() <= (is_one_node ? span * radix : span); };
     for (; !is_at_top() && mine % (span * radix) == 0; span *= radix, cells += radix)
         for_children(span, [&](int child, std::size_t n) { values.combine(data, receive(child, cells + n)); });
 
@@ -135,10 +135,10 @@ void Group::combine_all(void* data, std::size_t count, const Reduction& reductio
         const std::size_t n = mine / span % radix;
         send(locals[mine - n * span], cells + n, data, values.size());
         values.become(receive(locals[mine - n * span], result_cell));
-    } else if (is_one_island) {
+    } else if (is_one_node) {
         combine_among(span, cells, values);
     } else {
-        combine_across_islands(values);
+        combine_across_nodes(values);
     }
     while ((span /= radix) > 0)
         for_children(span, [&](int child, std::size_t) { send(child, result_cell, data, values.size()); });

@@ -16,15 +16,15 @@ public:
     static constexpr std::size_t note_size = 496;
     static constexpr std::size_t inbox_size = 8192;
 
-    Group(const Members& members, std::span<const int> island_of, std::uint32_t slot);
+    Group(const Members& members, std::span<const int> node_of, std::uint32_t slot);
 
     [[nodiscard]] const Members& members() const { return members_; }
     [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(members_.size); }
     [[nodiscard]] int index() const { return index_; }
     [[nodiscard]] const Layout& layout() const { return layout_; }
     [[nodiscard]] std::uint32_t slot() const { return slot_; }
-    [[nodiscard]] bool shares_island(int pe, int other) const {
-        return island_of_[static_cast<std::size_t>(pe)] == island_of_[static_cast<std::size_t>(other)];
+    [[nodiscard]] bool shares_node(int pe, int other) const {
+        return node_of_[static_cast<std::size_t>(pe)] == node_of_[static_cast<std::size_t>(other)];
     }
 
     // While it has non-blocking collectives, an exchange that is not one of theirs first waits for them.
@@ -33,14 +33,14 @@ public:
     void sync() { combine_all(nullptr, 0, reduction_by<Or, char>); }
 
     // Replaces up to note_size bytes with the combination of all members', which has the same bits everywhere.
-    // Cost: log8(members per island) steps up and down through shared memory, and log2(islands) messages between.
+    // Cost: log8(members per node) steps up and down through shared memory, and log2(nodes) messages between.
     void combine_all(void* values, std::size_t count, const Reduction& reduction);
 
     // The same with the members up to this one. `before` gets that of the earlier ones alone, or zeros.
     // Cost: log2(members) messages.
     void combine_prefix(void* values, void* before, std::size_t count, const Reduction& reduction);
 
-    // Places in the slot that no exchange uses, for steps. Only a group with an enormous island has no inbox.
+    // Places in the slot that no exchange uses, for steps. Only a group with an enormous node has no inbox.
     [[nodiscard]] Location flag(std::size_t index) const;
     [[nodiscard]] bool has_inbox() const;
     [[nodiscard]] Location inbox() const;
@@ -52,11 +52,11 @@ private:
     [[nodiscard]] Location cell(std::size_t index) const;
     void send(int pe, std::size_t index, const void* data, std::size_t size) const;
     [[nodiscard]] const std::byte* receive(int pe, std::size_t index) const;
-    void combine_across_islands(const Values& values) const;
+    void combine_across_nodes(const Values& values) const;
     void combine_among(std::size_t span, std::size_t first_cell, const Values& values) const;
 
     Members members_;
-    std::span<const int> island_of_;
+    std::span<const int> node_of_;
     int index_;
     Layout layout_;
     std::uint32_t slot_;

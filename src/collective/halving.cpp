@@ -14,7 +14,7 @@ bool is_halved(std::size_t size, std::size_t distance, std::size_t regular) {
     return size > Step::most_in_note && 2 * distance < regular;
 }
 
-// A lane whose islands are numbered from `first`. Ranges are in bytes.
+// A lane whose nodes are numbered from `first`. Ranges are in bytes.
 class Cube {
 public:
     struct Level {
@@ -24,7 +24,7 @@ public:
     };
 
     Cube(const Group& group, std::size_t first)
-        : mine((group.layout().island_index + group.layout().lane.size() - first) % group.layout().lane.size()),
+        : mine((group.layout().node_index + group.layout().lane.size() - first) % group.layout().lane.size()),
           regular(std::bit_floor(group.layout().lane.size())),
           group_(group),
           first_(first) {}
@@ -32,7 +32,7 @@ public:
     [[nodiscard]] bool is_spare() const { return mine >= regular; }
     [[nodiscard]] bool stands_in() const { return mine + regular < group_.layout().lane.size(); }
 
-    // Stand-ins and their spare islands are `regular` apart.
+    // Stand-ins and their spare nodes are `regular` apart.
     [[nodiscard]] int partner(std::size_t distance) const {
         const std::vector<int>& lane = group_.layout().lane;
         return lane[((mine ^ distance) + first_) % lane.size()];
@@ -64,7 +64,7 @@ struct Reducer {
     std::byte* sums;
     const Reduction& reduction;
 
-    // The lower island's values go on the left, so that partners who both combine a range get the same bits.
+    // The lower node's values go on the left, so that partners who both combine a range get the same bits.
     void take_in(Range range, std::size_t distance) const {
         cube.out(distance).receive(cube.partner(distance));
         std::byte* ours = sums + range.first;
@@ -90,7 +90,7 @@ struct Reducer {
     }
 };
 
-// A binomial tree: the islands below `distance` hold their ranges already, and so need nothing back.
+// A binomial tree: the nodes below `distance` hold their ranges already, and so need nothing back.
 void spread_range(const Cube& cube, std::byte* dest, const std::byte* held, Range range, std::size_t distance) {
     if (distance == cube.regular) return;
     const auto [is_halved, kept, given] = cube.divide(range, distance, 1);
@@ -152,9 +152,9 @@ void reduce_by_halving(const Group& group, std::byte* dest, const std::byte* par
 void broadcast_by_halving(const Group& group, std::byte* dest, const std::byte* held, std::size_t size, int root_pe) {
     const Range slice = own_slice(group.layout(), size, 1);
     if (slice.count == 0) return;
-    std::size_t root_island = 0;
-    while (!group.shares_island(group.layout().leaders[root_island], root_pe)) ++root_island;
-    const Cube cube(group, root_island);
+    std::size_t root_node = 0;
+    while (!group.shares_node(group.layout().leaders[root_node], root_pe)) ++root_node;
+    const Cube cube(group, root_node);
     const std::size_t spare = cube.regular;
     if (cube.is_spare()) return cube.out(spare).receive(cube.partner(spare));
     spread_range(cube, dest, held, slice, 1);

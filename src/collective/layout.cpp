@@ -4,30 +4,30 @@
 
 namespace railshmem {
 
-Layout::Layout(const Members& members, std::span<const int> island_of, int me) {
-    const auto island = [&](int pe) { return island_of[static_cast<std::size_t>(pe)]; };
-    std::unordered_map<int, std::size_t> index_of_island;
-    std::vector<std::vector<int>> islands;
+Layout::Layout(const Members& members, std::span<const int> node_of, int me) {
+    const auto node = [&](int pe) { return node_of[static_cast<std::size_t>(pe)]; };
+    std::unordered_map<int, std::size_t> index_of_node;
+    std::vector<std::vector<int>> nodes;
     for (int index = 0; index < members.size; ++index) {
         const int pe = members.world_pe(index);
-        const auto [entry, is_new] = index_of_island.try_emplace(island(pe), islands.size());
-        if (is_new) islands.emplace_back();
+        const auto [entry, is_new] = index_of_node.try_emplace(node(pe), nodes.size());
+        if (is_new) nodes.emplace_back();
         if (pe == me) {
-            island_index = entry->second;
-            local_index = islands[island_index].size();
+            node_index = entry->second;
+            local_index = nodes[node_index].size();
         }
-        islands[entry->second].push_back(pe);
+        nodes[entry->second].push_back(pe);
     }
-    locals = islands[island_index];
+    locals = nodes[node_index];
     lanes = locals.size();
-    for (const std::vector<int>& pes : islands) {
+    for (const std::vector<int>& pes : nodes) {
         leaders.push_back(pes.front());
         lanes = std::min(lanes, pes.size());
-        largest_island = std::max(largest_island, pes.size());
+        largest_node = std::max(largest_node, pes.size());
     }
     if (local_index < lanes)
-        for (const std::vector<int>& pes : islands) lane.push_back(pes[local_index]);
-    is_flat = islands.size() == static_cast<std::size_t>(members.size);
+        for (const std::vector<int>& pes : nodes) lane.push_back(pes[local_index]);
+    is_flat = nodes.size() == static_cast<std::size_t>(members.size);
 }
 
 }  // namespace railshmem

@@ -36,7 +36,7 @@ void concatenate_in_steps(Group& group, std::byte* dest, const void* source, std
     reduce_in_steps(group, dest, dest, total, reduction_by<Or, unsigned char>);
 }
 
-// Large data: each block crosses to each island once, and is copied from there through shared memory.
+// Large data: each block crosses to each node once, and is copied from there through shared memory.
 void concatenate(Group& group, std::byte* dest, const void* source, std::size_t offset, std::size_t size,
                  std::size_t total) {
     if (total == 0) return;
@@ -57,7 +57,7 @@ void concatenate(Group& group, std::byte* dest, const void* source, std::size_t 
     group.sync();
     for (std::size_t step = 1; step <= layout.leaders.size(); ++step)
         put(bulk_context, dest + offset, source, size,
-            layout.leaders[(layout.island_index + step) % layout.leaders.size()], Blocking::no);
+            layout.leaders[(layout.node_index + step) % layout.leaders.size()], Blocking::no);
     quiet(bulk_context);
     group.sync();
     if (layout.is_flat) return;
@@ -65,17 +65,17 @@ void concatenate(Group& group, std::byte* dest, const void* source, std::size_t 
     group.sync();
 }
 
-// Each island takes one chunk from the root and hands it to the others, so none sends more than twice the data's size
+// Each node takes one chunk from the root and hands it to the others, so none sends more than twice the data's size
 // or receives more than once. The puts are left in flight.
 void broadcast_in_chunks(const Group& group, std::byte* dest, const std::byte* source, const std::byte* held,
                          std::size_t size, int root_pe) {
     const Layout& layout = group.layout();
     const Range chunk = chunk_of(layout, size, 1);
-    if (!group.shares_island(routes.me, root_pe))
+    if (!group.shares_node(routes.me, root_pe))
         get(bulk_context, dest + chunk.first, source + chunk.first, chunk.count, root_pe, Blocking::yes);
     for (std::size_t step = 1; step < layout.lane.size(); ++step)
-        if (const int pe = layout.lane[(layout.island_index + step) % layout.lane.size()];
-            !group.shares_island(pe, root_pe))
+        if (const int pe = layout.lane[(layout.node_index + step) % layout.lane.size()];
+            !group.shares_node(pe, root_pe))
             put(bulk_context, dest + chunk.first, held + chunk.first, chunk.count, pe, Blocking::no);
 }
 
@@ -100,7 +100,7 @@ void broadcast(Group& group, void* dest, const void* source, std::size_t size, i
         return broadcast_extra(group, static_cast<std::byte*>(dest), source, size, root, writes_root);
     const Layout& layout = group.layout();
     const int root_pe = group.members().world_pe(root);
-    const bool is_with_root = group.shares_island(routes.me, root_pe);
+    const bool is_with_root = group.shares_node(routes.me, root_pe);
     const bool takes_steps = prefers_halving(layout, size);
     auto* to = static_cast<std::byte*>(dest);
     const std::byte* from = is_with_root ? neighbours_copy(source, size, root_pe) : to;

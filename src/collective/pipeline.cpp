@@ -1,6 +1,6 @@
-// A reduction among several islands. It goes slab by slab, so that the links stay busy while the islands work. Of each
-// slab, the islands combine their sources; each lane's member fetches one chunk of those results, combines it and gives
-// it to the lane; and the lanes share their slices on the islands.
+// A reduction among several nodes. It goes slab by slab, so that the links stay busy while the nodes work. Of each
+// slab, the nodes combine their sources; each lane's member fetches one chunk of those results, combines it and gives
+// it to the lane; and the lanes share their slices on the nodes.
 #include "collective/algorithms.hpp"
 #include "comm/context.hpp"
 #include "memory/mapping.hpp"
@@ -33,7 +33,7 @@ public:
         std::size_t shared = 0;
         group_.sync();
         for (std::size_t n = 0; n < slabs_; ++n) {
-            for (; has_neighbours && combined < std::min(n + lead, slabs_); ++combined) combine_on_island(combined);
+            for (; has_neighbours && combined < std::min(n + lead, slabs_); ++combined) combine_on_node(combined);
             if (has_neighbours && n % lead == 0) {
                 group_.sync();
                 // A slab's puts end when its context is next quieted, two slabs on.
@@ -52,7 +52,7 @@ public:
     }
 
 private:
-    // The islands work so many slabs ahead, since a sync queues behind the data and lets the links run dry.
+    // The nodes work so many slabs ahead, since a sync queues behind the data and lets the links run dry.
     static constexpr std::size_t lead = 8;
 
     // Larger ones from several senders overflow a switch's queue.
@@ -68,9 +68,7 @@ private:
         const Range part = chunk_of(layout_, slab(n).count, width_);
         return {slab(n).first + part.first, part.count};
     }
-    [[nodiscard]] int other(std::size_t k) const {
-        return layout_.lane[(layout_.island_index + 1 + k) % (others_ + 1)];
-    }
+    [[nodiscard]] int other(std::size_t k) const { return layout_.lane[(layout_.node_index + 1 + k) % (others_ + 1)]; }
     // While `dest` is free, the first part lands there, which spares the cache a buffer.
     [[nodiscard]] std::byte* buffer(std::size_t n, std::size_t k) const {
         return k == 0 && partial() != dest_ ? dest_ + chunk(n).first * width_
@@ -78,9 +76,9 @@ private:
     }
     [[nodiscard]] const std::byte* partial() const { return layout_.is_flat ? source_ : dest_; }
 
-    void combine_on_island(std::size_t n) const {
+    void combine_on_node(std::size_t n) const {
         if (const std::size_t at = slab(n).first * width_; !layout_.lane.empty())
-            reduce_on_island(layout_, dest_ + at, source_ + at, slab(n).count, reduction_, false);
+            reduce_on_node(layout_, dest_ + at, source_ + at, slab(n).count, reduction_, false);
     }
 
     void fetch(std::size_t n) const {

@@ -9,8 +9,8 @@
 namespace railshmem {
 
 // It works in blocks that stay in the cache.
-void reduce_on_island(const Layout& layout, std::byte* dest, const std::byte* source, std::size_t count,
-                      const Reduction& reduction, bool is_final) {
+void reduce_on_node(const Layout& layout, std::byte* dest, const std::byte* source, std::size_t count,
+                    const Reduction& reduction, bool is_final) {
     const std::size_t width = reduction.element_size;
     const Range slice = slice_of(layout, layout.local_index, count, width);
     const std::size_t end = (slice.first + slice.count) * width;
@@ -26,21 +26,21 @@ void reduce_on_island(const Layout& layout, std::byte* dest, const std::byte* so
     }
 }
 
-// No other member of the island reads a lane's slice of its source, so the lane may write there without a sync.
+// No other member of the node reads a lane's slice of its source, so the lane may write there without a sync.
 void reduce_in_steps(Group& group, std::byte* dest, const std::byte* source, std::size_t count,
                      const Reduction& reduction) {
     const Layout& layout = group.layout();
     group.sync();
     if (layout.is_flat) return reduce_by_halving(group, dest, source, count, reduction);
-    if (!layout.lane.empty()) reduce_on_island(layout, dest, source, count, reduction, false);
+    if (!layout.lane.empty()) reduce_on_node(layout, dest, source, count, reduction, false);
     reduce_by_halving(group, dest, dest, count, reduction);
     group.sync();
     share_slices(group, dest, count, reduction.element_size);
     group.sync();
 }
 
-// Large data: each island sends and receives 2(islands - 1)/islands of it, spread over its lanes, which is the least
-// possible. There are two syncs, or a few more where islands have several members.
+// Large data: each node sends and receives 2(nodes - 1)/nodes of it, spread over its lanes, which is the least
+// possible. There are two syncs, or a few more where nodes have several members.
 void reduce(Group& group, void* dest, const void* source, std::size_t count, const Reduction& reduction) {
     check_call(group, "dest ", Object{dest}, ", ", count, " elements");
     const std::size_t size = times(count, reduction.element_size);
@@ -60,7 +60,7 @@ void reduce(Group& group, void* dest, const void* source, std::size_t count, con
     if (prefers_halving(layout, size)) return reduce_in_steps(group, result, partial, count, reduction);
     if (layout.leaders.size() > 1) return reduce_in_slabs(group, result, partial, count, reduction);
     group.sync();
-    reduce_on_island(layout, result, partial, count, reduction, true);
+    reduce_on_node(layout, result, partial, count, reduction, true);
     group.sync();
 }
 

@@ -27,19 +27,19 @@ Range slice_of(const Layout& layout, std::size_t lane, std::size_t count, std::s
     return Range{0, count}.part(lane, layout.lanes, unit / element_size);
 }
 
-// A chunk is worth a message of its own, so with little data only the first islands get one.
+// A chunk is worth a message of its own, so with little data only the first nodes get one.
 Range chunk_of(const Layout& layout, std::size_t count, std::size_t element_size) {
     if (layout.lane.empty()) return {};
     return slice_of(layout, layout.local_index, count, element_size)
-        .part(layout.island_index, layout.leaders.size(), 4096 / element_size);
+        .part(layout.node_index, layout.leaders.size(), 4096 / element_size);
 }
 
-// An island with a chunk has two transfers with each other island.
+// A node with a chunk has two transfers with each other node.
 bool prefers_halving(const Layout& layout, std::size_t size) {
-    if (has_few_islands(layout)) return false;  // before the divisions, which would show on one host
-    const std::size_t islands = layout.leaders.size();
+    if (has_few_nodes(layout)) return false;  // before the divisions, which would show on one host
+    const std::size_t nodes = layout.leaders.size();
     const std::size_t slice = largest_slice(layout, size);
-    const Cost in_chunks{2 * (islands - 1), 2 * (slice - slice / islands)};
+    const Cost in_chunks{2 * (nodes - 1), 2 * (slice - slice / nodes)};
     return prefers_steps(layout, in_chunks, [&] { return cost_of_halving(layout, slice); });
 }
 

@@ -10,7 +10,7 @@ static_assert(Step::most_in_note <= Group::inbox_size);
 
 std::byte* own_scratch(Location location) { return routes.segments[scratch_segment].base + location.offset(); }
 
-void raise_flag(int pe, Location flag) { send_note(pe, flag, nullptr, 0, flag, 1); }
+void raise_flag(int pe, Location flag) { send_control(pe, flag, nullptr, 0, flag, 1); }
 
 }  // namespace
 
@@ -27,7 +27,7 @@ void Step::send(int pe, std::byte* to, const std::byte* from, std::size_t size) 
         put(bulk_context, to, from, size, pe, Blocking::yes);
         order_stores<std::memory_order_release>();
     } else if (size <= most_in_note) {
-        return send_note(pe, locate(to, size), from, size, arrival(), 1);
+        return send_control(pe, locate(to, size), from, size, arrival(), 1);
     } else {
         put(bulk_context, to, from, size, pe, Blocking::no);
         quiet(bulk_context);
@@ -46,7 +46,7 @@ void Step::replace_through_inbox(int target, int origin, std::span<std::byte> da
         const std::size_t size = std::min(data.size() - at, most_in_note);
         invite(origin);
         await_invitation(target);
-        send_note(target, group_.inbox(), &data[at], size, arrival(), 1);
+        send_control(target, group_.inbox(), &data[at], size, arrival(), 1);
         receive(origin);
         std::memcpy(&data[at], own_scratch(group_.inbox()), size);
     }

@@ -29,15 +29,15 @@ std::list<T> extract(std::mutex& mutex, std::list<T>& items, Test test) {
 
 }  // namespace
 
-Teams::Teams(std::vector<int> island_of, std::vector<int> host, bool reuses_handles)
+Teams::Teams(std::vector<int> node_of, std::vector<int> host, bool reuses_handles)
     : reuses_handles_(reuses_handles),
-      island_of_(std::move(island_of)),
+      node_of_(std::move(node_of)),
       host_(std::move(host)),
-      world_{{whole_job(), island_of_, Slots::world}},
-      shared_{{is_mapped(host_.front()) && is_mapped(host_.back()) ? all_of(host_) : Members{routes.me, 1, 1},
-               island_of_, Slots::shared}},
-      node_{{all_of(host_), island_of_, Slots::node}},
-      farewell_(whole_job(), island_of_, Slots::farewell) {}
+      world_{{whole_job(), node_of_, Slots::world}},
+      shared_{{is_mapped(host_.front()) && is_mapped(host_.back()) ? all_of(host_) : Members{routes.me, 1, 1}, node_of_,
+               Slots::shared}},
+      node_{{all_of(host_), node_of_, Slots::node}},
+      farewell_(whole_job(), node_of_, Slots::farewell) {}
 
 template <class T>
 T& Teams::add(std::list<T>& live, std::list<T>& destroyed, T item) {
@@ -51,7 +51,7 @@ void Teams::close_all(std::list<Context> contexts) {
     for (Context& context : contexts) {
         quiet(context);
         if (context.delays) routes.delayer->drop(context);
-        if (context.channel) routes.network->close_channel(context.channel);
+        if (context.streams) routes.network->close_streams(context.streams);
         context = {};
     }
     const std::lock_guard lock(mutex_);
@@ -64,7 +64,7 @@ bool Teams::split(Team& parent, const Members& members, int reserved_contexts, T
         parent.group.combine_all(&bids, 1, reduction_by<AllBids, Slots::Bids>);
         return bids;
     });
-    team = slot && is_member ? &add(teams_, destroyed_teams_, Team{{members, island_of_, *slot}, reserved_contexts})
+    team = slot && is_member ? &add(teams_, destroyed_teams_, Team{{members, node_of_, *slot}, reserved_contexts})
                              : nullptr;
     return slot.has_value();
 }
@@ -82,9 +82,9 @@ bool Teams::destroy(Team* team) {
 }
 
 Context* Teams::create_context(const Team& team, void* handle, bool is_exclusive) {
-    const auto purpose = is_exclusive ? Crew::Purpose::exclusive : Crew::Purpose::shared;
-    Channel* channel = routes.network ? routes.network->open_channel(purpose) : nullptr;
-    Context context{channel, team.group.members(), handle, nullptr, !channel};
+    const auto purpose = is_exclusive ? Purpose::exclusive : Purpose::shared;
+    StreamSet* streams = routes.network ? routes.network->open_streams(purpose) : nullptr;
+    Context context{streams, team.group.members(), handle, nullptr, !streams};
     if (routes.delayer) routes.delayer->adopt(context);
     return &add(contexts_, destroyed_contexts_, context);
 }

@@ -17,9 +17,9 @@ struct Team {
 
 class Teams {
 public:
-    // `island_of` names each PE's island, and `host` lists the PEs of this host. The memory behind a destroyed handle
+    // `node_of` names each PE's node, and `host` lists the PEs of this host. The memory behind a destroyed handle
     // is kept, so that its use can be told, and serves again after many others unless `reuses_handles` is false.
-    Teams(std::vector<int> island_of, std::vector<int> host, bool reuses_handles);
+    Teams(std::vector<int> node_of, std::vector<int> host, bool reuses_handles);
 
     Team& world() { return world_; }
     Team& shared() { return shared_; }
@@ -28,7 +28,7 @@ public:
     Group& farewell() { return farewell_; }
 
     Slots& slots() { return slots_; }
-    [[nodiscard]] std::span<const int> island_of() const { return island_of_; }
+    [[nodiscard]] std::span<const int> node_of() const { return node_of_; }
 
     // Collective over the parent, whose PEs may pass different sets that do not overlap. Returns false on all of them
     // if a PE has too many teams. `team` is null for a PE outside its set.
@@ -47,7 +47,7 @@ private:
     void close_all(std::list<Context> contexts);
 
     bool reuses_handles_;
-    std::vector<int> island_of_;
+    std::vector<int> node_of_;
     std::vector<int> host_;
     Slots slots_;
     Team world_;

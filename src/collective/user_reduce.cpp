@@ -1,4 +1,4 @@
-// The reduction with the program's own function. It need not commute, so nothing here regroups members by island.
+// The reduction with the program's own function. It need not commute, so nothing here regroups members by node.
 #include "collective/algorithms.hpp"
 #include "collective/check.hpp"
 #include "collective/cost.hpp"

@@ -14,7 +14,7 @@ namespace {
 // What goes to a neighbour over the network is waited for, since a fence could not keep a later store behind it.
 void keep_in_order(Context& context, int pe) {
     if (is_mapped(pe)) [[unlikely]]
-        routes.network->quiet(*context.channel, pe);
+        routes.network->quiet(*context.streams, pe);
 }
 
 // The bytes that strided blocks span, which start before the first block if the stride is negative.
@@ -80,19 +80,19 @@ void check_transfer(const void* remote, Span there, const void* local, Span here
                             Span span, Gpu* gpu, int pe, Blocking blocking) {
     check_pe(pe);
     if (blocks.size == 0) return;
-    Haul haul{direction, static_cast<std::byte*>(const_cast<void*>(local)), {}, blocks};
+    Transfer transfer{direction, static_cast<std::byte*>(const_cast<void*>(local)), {}, blocks};
     auto* first = static_cast<std::byte*>(const_cast<void*>(remote));
     if (direction == inward && is_constant(first + span.start, span.size))
-        return routes.extra->copy(gpu, haul.rows(first));
-    haul.remote = locate_anywhere(first + span.start, span.size) + static_cast<std::size_t>(-span.start);
-    move_extra(context, haul, gpu, pe, blocking);
+        return routes.extra->copy(gpu, transfer.rows(first));
+    transfer.remote = locate_anywhere(first + span.start, span.size) + static_cast<std::size_t>(-span.start);
+    move_extra(context, transfer, gpu, pe, blocking);
 }
 
 void put_far(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking) {
     if (size == 0) return check_pe(pe);
     if (!is_symmetric(to, size)) return move(context, outward, from, to, {size}, {0, size}, nullptr, pe, blocking);
     const Location location = locate_far(to, size, pe);
-    routes.network->put(*context.channel, pe, location, from, size, wait_of(blocking));
+    routes.network->put(*context.streams, pe, location, from, size, wait_of(blocking));
     keep_in_order(context, pe);
 }
 
@@ -103,7 +103,7 @@ void get_far(Context& context, void* to, const void* from, std::size_t size, int
         return is_constant(from, size) ? copy_bytes(to, from, size)
                                        : move(context, inward, to, from, {size}, {0, size}, nullptr, pe, blocking);
     const Location location = locate_far(from, size, pe);
-    routes.network->get(*context.channel, pe, to, location, size, wait_of(blocking));
+    routes.network->get(*context.streams, pe, to, location, size, wait_of(blocking));
 }
 
 [[gnu::noinline]] void put_otherwise(Context& context, void* to, const void* from, std::size_t size, int pe,
@@ -135,10 +135,10 @@ void get_far(Context& context, void* to, const void* from, std::size_t size, int
 }
 
 void hold_strided(Delays& delays, void* to, const void* from, Strides strides, int pe) {
-    const Haul haul{
+    const Transfer transfer{
         outward, static_cast<std::byte*>(const_cast<void*>(from)), {}, blocks_of(strides, strides.from, strides.to)};
     std::vector<std::byte> packed(total_size(strides));
-    routes.extra->copy(gpu_of_buffer(from), haul.local_half(packed.data()));
+    routes.extra->copy(gpu_of_buffer(from), transfer.local_half(packed.data()));
     strides.from = static_cast<std::ptrdiff_t>(strides.block);
     delays.hold_put(pe, packed.data(), packed.size(), Blocking::yes,
                     [=](Context& plain, const void* source) { put_strided(plain, to, source, strides, pe); });
@@ -150,7 +150,7 @@ void put_word_far(Context& context, void* to, std::uint64_t bits, std::size_t si
     if (size != sizeof bits || !is_symmetric(to, size) || routes.blocks[0])
         return put_otherwise(context, to, &bits, size, pe, Blocking::yes);
     const Location location = locate_far(to, size, pe);
-    routes.network->put_word(*context.channel, pe, location, bits);
+    routes.network->put_word(*context.streams, pe, location, bits);
     keep_in_order(context, pe);
 }
 
@@ -165,7 +165,7 @@ void put(Context& context, void* to, const void* from, std::size_t size, int pe,
         return put_otherwise(context, to, from, size, pe, blocking);
     const Location place = in_heap(to);
     if (std::byte* base = routes.bases[heap_segment][pe]) return copy_on_host(base + place.bits, from, size);
-    routes.network->put(*context.channel, pe, place, from, size, wait_of(blocking));
+    routes.network->put(*context.streams, pe, place, from, size, wait_of(blocking));
 }
 
 void get(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking) {
@@ -173,7 +173,7 @@ void get(Context& context, void* to, const void* from, std::size_t size, int pe,
         return get_otherwise(context, to, from, size, pe, blocking);
     const Location place = in_heap(from);
     if (const std::byte* base = routes.bases[heap_segment][pe]) return copy_on_host(to, base + place.bits, size);
-    routes.network->get(*context.channel, pe, to, place, size, wait_of(blocking));
+    routes.network->get(*context.streams, pe, to, place, size, wait_of(blocking));
 }
 
 void put_strided(Context& context, void* to, const void* from, const Strides& strides, int pe) {
@@ -190,7 +190,7 @@ void put_strided(Context& context, void* to, const void* from, const Strides& st
                     Blocking::yes);
     if (std::byte* there = reach(lowest, size, pe)) return copy_strided(there - start, source, strides);
     const Location first = locate_far(lowest, size, pe) + static_cast<std::size_t>(-start);
-    routes.network->put_blocks(*context.channel, pe, first, source, blocks_of(strides, strides.from, strides.to));
+    routes.network->put_blocks(*context.streams, pe, first, source, blocks_of(strides, strides.from, strides.to));
     keep_in_order(context, pe);
 }
 
@@ -209,7 +209,7 @@ void get_strided(Context& context, void* to, const void* from, const Strides& st
     if (const std::byte* there = is_constant(lowest, size) ? lowest : reach(lowest, size, pe))
         return copy_strided(destination, there - start, strides);
     const Location first = locate_far(lowest, size, pe) + static_cast<std::size_t>(-start);
-    routes.network->get_blocks(*context.channel, pe, destination, first, blocks_of(strides, strides.to, strides.from));
+    routes.network->get_blocks(*context.streams, pe, destination, first, blocks_of(strides, strides.to, strides.from));
 }
 
 void put_signal(Context& context, void* to, const void* from, std::size_t size, std::uint64_t* signal,
@@ -238,14 +238,14 @@ void put_signal(Context& context, void* to, const void* from, std::size_t size, 
     }
     const Location data = locate_far(to, size, pe);
     const Location flag = locate_word(signal, sizeof *signal, pe);
-    routes.network->put_signal(*context.channel, pe, data, from, size, flag, update, wait_of(blocking));
+    routes.network->put_signal(*context.streams, pe, data, from, size, flag, update, wait_of(blocking));
 }
 
-void send_note(int pe, Location to, const void* from, std::size_t size, Location flag, std::uint64_t value) {
+void send_control(int pe, Location to, const void* from, std::size_t size, Location flag, std::uint64_t value) {
     std::byte* base = routes.bases[flag.segment()][pe];
     if (!is_mapped(pe) || (!base && routes.are_variables_far))
-        return routes.network->put_signal(*note_context.channel, pe, to, from, size, flag, {AtomicOp::write, 8, value},
-                                          Wait::no);
+        return routes.network->put_signal(*control_context.streams, pe, to, from, size, flag,
+                                          {AtomicOp::write, 8, value}, Wait::no);
     if (!base) fail_for_other_executable(pe);
     if (size > 0) copy_bytes(base + to.offset(), from, size);
     store_word(reinterpret_cast<std::uint64_t*>(base + flag.offset()), value);
@@ -255,23 +255,23 @@ void fence_far(Context& context) {
     check_alive(context);
     if (context.delays) [[unlikely]]
         return context.delays->fence();
-    Network::fence(*context.channel);
+    Network::fence(*context.streams);
 }
 
 void quiet_far(Context& context, int pe) {
     check_alive(context);
     if (context.delays) [[unlikely]]
         return context.delays->quiet(pe);
-    if (context.channel) routes.network->quiet(*context.channel, pe);
+    if (context.streams) routes.network->quiet(*context.streams, pe);
 }
 
 void set_batch_session(Context& context, bool is_on) {
     check_alive(context);
-    if (context.channel && context.channel->set_batch_session(is_on) && !is_on) flush(context);
+    if (context.streams && context.streams->set_batch_session(is_on) && !is_on) flush(context);
 }
 
 void flush(Context& context) {
-    if (context.channel) routes.network->flush(*context.channel);
+    if (context.streams) Network::flush(*context.streams);
 }
 
 void send_own_batches() {

@@ -15,11 +15,11 @@ class Delays;
 
 // One that is destroyed, or does not exist yet, has no members.
 struct Context {
-    Channel* channel = nullptr;  // null in a job with no network
+    StreamSet* streams = nullptr;  // null in a job with no network
     Members members;
     void* team = nullptr;      // its handle
     Delays* delays = nullptr;  // under SHMEM_CHECK=strict, for the program's contexts
-    bool is_plain = false;     // it is alive, and has neither a channel nor delays
+    bool is_plain = false;     // it is alive, and has neither streams nor delays
 };
 
 inline void check_alive(const Context& context) {
@@ -29,7 +29,7 @@ inline void check_alive(const Context& context) {
 
 inline constinit Context default_context;
 // The library's own: one for the small messages of collectives, and two for their data and for locks.
-inline constinit Context note_context;
+inline constinit Context control_context;
 inline constinit Context bulk_context;
 inline constinit Context other_bulk_context;
 
@@ -71,7 +71,7 @@ void put_signal(Context& context, void* to, const void* from, std::size_t size, 
                 const Atomic& update, int pe, Blocking blocking);
 
 // Stores a word in the scratch segment or in a pSync, after some bytes. It is sent at once, and never waited for.
-void send_note(int pe, Location to, const void* from, std::size_t size, Location flag, std::uint64_t value);
+void send_control(int pe, Location to, const void* from, std::size_t size, Location flag, std::uint64_t value);
 
 template <class T>
 [[gnu::always_inline]] inline void put_element(Context& context, T* to, T value, int pe) {
@@ -87,7 +87,7 @@ template <class T>
                                                            offset <= heap.size - sizeof bits) [[likely]] {
             if (std::byte* base = routes.bases[heap_segment][static_cast<unsigned>(pe)]) [[likely]]
                 return store_word(reinterpret_cast<T*>(base + offset), value);
-            return routes.network->put_word(*context.channel, pe, Location::at(heap_segment, offset), bits);
+            return routes.network->put_word(*context.streams, pe, Location::at(heap_segment, offset), bits);
         }
         if (std::byte* there = reach(to, sizeof value, pe, routes.quick_pes)) [[likely]]
             return store_word(reinterpret_cast<T*>(there), value);

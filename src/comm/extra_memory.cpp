@@ -5,23 +5,24 @@
 
 namespace railshmem {
 
-ExtraMemory::TakenBay ExtraMemory::take_bay(Gpu& gpu) {
+ExtraMemory::TakenStaging ExtraMemory::take_staging(Gpu& gpu) {
     const std::lock_guard lock(mutex_);
-    auto bay = std::find_if(bays_.begin(), bays_.end(),
-                            [&](const Bay& one) { return one.gpu == &gpu && !load_word(&one.is_taken); });
-    if (bay == bays_.end()) bay = bays_.insert(bay, {&gpu, ending_job_on_error([&] { return gpu.open_queue(); })});
-    bay->is_taken = true;
-    return TakenBay(&*bay);
+    auto staging = std::find_if(staging_.begin(), staging_.end(),
+                                [&](const StagingBuffer& one) { return one.gpu == &gpu && !load_word(&one.is_taken); });
+    if (staging == staging_.end())
+        staging = staging_.insert(staging, {&gpu, ending_job_on_error([&] { return gpu.open_queue(); })});
+    staging->is_taken = true;
+    return TakenStaging(&*staging);
 }
 
-std::byte* ExtraMemory::buffer(Bay& bay, std::size_t number) {
-    if (!bay.pinned) {
-        constexpr std::size_t size = Bay::buffers * Bay::buffer_size;
-        bay.pinned = ending_job_on_error([&] { return bay.gpu->allocate_pinned(size); });
+std::byte* ExtraMemory::buffer(StagingBuffer& staging, std::size_t number) {
+    if (!staging.pinned) {
+        constexpr std::size_t size = StagingBuffer::buffers * StagingBuffer::buffer_size;
+        staging.pinned = ending_job_on_error([&] { return staging.gpu->allocate_pinned(size); });
         // A rail has only so many keys.
-        if (pinned_bays_++ < 16) routes.network->freight().offer({bay.pinned.get(), size});
+        if (pinned_count_++ < 16) routes.network->offer({staging.pinned.get(), size});
     }
-    return bay.pinned.get() + number % Bay::buffers * Bay::buffer_size;
+    return staging.pinned.get() + number % StagingBuffer::buffers * StagingBuffer::buffer_size;
 }
 
 RailSet ExtraMemory::rails_near(const Gpu& gpu) {
@@ -34,9 +35,9 @@ RailSet ExtraMemory::rails_near(const Gpu& gpu) {
 void ExtraMemory::copy(Gpu* gpu, const Rows& rows) {
     if (!gpu) return rows.for_each([&](std::byte* to, const std::byte* from) { copy_bytes(to, from, rows.width); });
     if (rows.to == rows.from && rows.to_pitch == rows.from_pitch) return;
-    const TakenBay bay = take_bay(*gpu);
-    bay->queue->start(rows);
-    bay->queue->finish();
+    const TakenStaging staging = take_staging(*gpu);
+    staging->queue->start(rows);
+    staging->queue->finish();
 }
 
 const ExtraHeap* extra_heap_of(const void* address) {

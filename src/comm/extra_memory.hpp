@@ -11,7 +11,7 @@
 
 namespace railshmem {
 
-class Porter;
+class CopyServer;
 
 struct ExtraHeap {
     Segment segment;
@@ -24,7 +24,7 @@ struct ExtraHeap {
 class ExtraMemory {
 public:
     // What one thread needs to copy on a GPU, and to stage its memory for the network.
-    struct Bay {
+    struct StagingBuffer {
         static constexpr std::size_t buffers = 4;
         static constexpr std::size_t buffer_size = 512 << 10;
 
@@ -34,13 +34,13 @@ public:
         bool is_taken = false;
     };
     struct Release {
-        void operator()(Bay* bay) const { store_word(&bay->is_taken, false); }
+        void operator()(StagingBuffer* staging) const { store_word(&staging->is_taken, false); }
     };
-    using TakenBay = std::unique_ptr<Bay, Release>;
+    using TakenStaging = std::unique_ptr<StagingBuffer, Release>;
 
     // Says which of our rails are near a GPU.
     std::function<RailSet(const Gpu&)> find_near_rails = [](const Gpu&) { return any_rail; };
-    Porter* porter = nullptr;  // from the first extra heap on
+    CopyServer* copy_server = nullptr;  // from the first extra heap on
 
     // Null until it is added.
     [[nodiscard]] const ExtraHeap* heap(std::size_t extra) const {
@@ -49,8 +49,8 @@ public:
     void add(const ExtraHeap& heap) { heaps_[heap.segment - segment_count] = &heap; }
 
     // These end the job if the driver refuses.
-    TakenBay take_bay(Gpu& gpu);
-    std::byte* buffer(Bay& bay, std::size_t number);
+    TakenStaging take_staging(Gpu& gpu);
+    std::byte* buffer(StagingBuffer& staging, std::size_t number);
     RailSet rails_near(const Gpu& gpu);
 
     // Between memory of any kind. `gpu` holds one side, or is null if both are the host's.
@@ -59,9 +59,9 @@ public:
 private:
     std::array<std::atomic<const ExtraHeap*>, extra_count> heaps_{};
     std::mutex mutex_;  // for the rest
-    std::list<Bay> bays_;
+    std::list<StagingBuffer> staging_;
     std::map<const Gpu*, RailSet> near_rails_;
-    std::atomic<unsigned> pinned_bays_ = 0;
+    std::atomic<unsigned> pinned_count_ = 0;
 };
 
 // The one that holds the address, or null.

@@ -1,100 +1,102 @@
 #include "comm/extra_operations.hpp"
 
-#include "comm/porter.hpp"
+#include "comm/copy_server.hpp"
 #include "memory/executable.hpp"
 
 namespace railshmem {
 namespace {
 
-using Bay = ExtraMemory::Bay;
+using StagingBuffer = ExtraMemory::StagingBuffer;
 
-// Sends parts of one haul.
-struct Carrier {
-    [[nodiscard]] Freight::Waybill carry(const Haul& part) const {
-        Parcel first = parcel;
+// Sends parts of one transfer.
+struct Sender {
+    [[nodiscard]] TicketRange send(const Transfer& part) const {
+        DeviceTransfer first = pattern;
         first.local = part.local;
         first.remote = part.remote;
         first.continues = part.continues;
-        return routes.network->freight().carry(channel, pe, first, part.blocks);
+        return routes.network->transfer(streams, pe, first, part.blocks);
     }
-    void await(Freight::Waybill waybill) const { routes.network->freight().await(channel, pe, waybill); }
+    void await(TicketRange tickets) const { routes.network->await(streams, pe, tickets); }
 
-    Channel& channel;
+    StreamSet& streams;
     int pe;
-    Parcel parcel;
+    DeviceTransfer pattern;
 };
 
 // While one piece is copied from the GPU, the others are on the network.
-void stage_put(const Carrier& carrier, const Pieces& pieces, Bay& bay) {
-    std::array<Freight::Waybill, Bay::buffers> waybills{};
-    const auto buffer = [&](std::size_t number) { return routes.extra->buffer(bay, number); };
-    bay.queue->start(pieces[0].local_half(buffer(0)));
+void stage_put(const Sender& sender, const Pieces& pieces, StagingBuffer& staging) {
+    std::array<TicketRange, StagingBuffer::buffers> in_flight{};
+    const auto buffer = [&](std::size_t number) { return routes.extra->buffer(staging, number); };
+    staging.queue->start(pieces[0].local_half(buffer(0)));
     for (std::size_t number = 0; number < pieces.size(); ++number) {
-        bay.queue->finish();
+        staging.queue->finish();
         if (const std::size_t next = number + 1; next < pieces.size()) {
-            carrier.await(waybills[next % Bay::buffers]);
-            bay.queue->start(pieces[next].local_half(buffer(next)));
+            sender.await(in_flight[next % StagingBuffer::buffers]);
+            staging.queue->start(pieces[next].local_half(buffer(next)));
         }
-        waybills[number % Bay::buffers] = carrier.carry(pieces[number].remote_half(buffer(number)));
+        in_flight[number % StagingBuffer::buffers] = sender.send(pieces[number].remote_half(buffer(number)));
     }
-    for (const Freight::Waybill waybill : waybills) carrier.await(waybill);
+    for (const TicketRange tickets : in_flight) sender.await(tickets);
 }
 
-void stage_get(const Carrier& carrier, const Pieces& pieces, Bay& bay) {
-    std::array<Freight::Waybill, Bay::buffers> waybills{};
-    const auto buffer = [&](std::size_t number) { return routes.extra->buffer(bay, number); };
+void stage_get(const Sender& sender, const Pieces& pieces, StagingBuffer& staging) {
+    std::array<TicketRange, StagingBuffer::buffers> in_flight{};
+    const auto buffer = [&](std::size_t number) { return routes.extra->buffer(staging, number); };
     for (std::size_t number = 0, asked = 0; number < pieces.size(); ++number) {
         // The piece before this one may still be copied from its buffer.
-        for (; asked < std::min(pieces.size(), number + Bay::buffers - 1); ++asked)
-            waybills[asked % Bay::buffers] = carrier.carry(pieces[asked].remote_half(buffer(asked)));
-        carrier.await(waybills[number % Bay::buffers]);
-        if (number > 0) bay.queue->finish();
-        bay.queue->start(pieces[number].local_half(buffer(number)));
+        for (; asked < std::min(pieces.size(), number + StagingBuffer::buffers - 1); ++asked)
+            in_flight[asked % StagingBuffer::buffers] = sender.send(pieces[asked].remote_half(buffer(asked)));
+        sender.await(in_flight[number % StagingBuffer::buffers]);
+        if (number > 0) staging.queue->finish();
+        staging.queue->start(pieces[number].local_half(buffer(number)));
     }
-    bay.queue->finish();
+    staging.queue->finish();
 }
 
 // A word may be a flag, which only a batch is sure to write once. Small blocks are better gathered first.
-bool is_for_nic(const Haul& haul) {
-    const Blocks& blocks = haul.blocks;
-    const ExtraHeap* heap = extra_heap_of(haul.local);
-    const std::byte* last = haul.local + static_cast<std::ptrdiff_t>(blocks.count - 1) * blocks.local_stride;
-    return heap && heap->is_registered && heap->memory.holds(haul.local, blocks.size) &&
+bool is_for_nic(const Transfer& transfer) {
+    const Blocks& blocks = transfer.blocks;
+    const ExtraHeap* heap = extra_heap_of(transfer.local);
+    const std::byte* last = transfer.local + static_cast<std::ptrdiff_t>(blocks.count - 1) * blocks.local_stride;
+    return heap && heap->is_registered && heap->memory.holds(transfer.local, blocks.size) &&
            heap->memory.holds(last, blocks.size) && blocks.size > (blocks.count == 1 ? sizeof(std::uint64_t) : 1024);
 }
 
-void move_far(Channel& channel, const Haul& haul, Gpu* gpu, const ExtraHeap* heap, int pe, Blocking blocking) {
-    Carrier carrier{channel, pe, {haul.direction, nullptr, {}, 0}};
-    Parcel& parcel = carrier.parcel;
-    parcel.is_remote_on_device = heap && heap->gpu;
-    parcel.needs_target = heap && !heap->is_registered;
-    if (gpu) parcel.near = routes.extra->rails_near(*gpu);
-    parcel.is_local_on_device = gpu && !parcel.needs_target && is_for_nic(haul);
-    if (!gpu || parcel.is_local_on_device) {
-        const Freight::Waybill waybill = carrier.carry(haul);
-        return blocking == Blocking::yes ? carrier.await(waybill) : void();
+void move_far(StreamSet& streams, const Transfer& transfer, Gpu* gpu, const ExtraHeap* heap, int pe,
+              Blocking blocking) {
+    Sender sender{streams, pe, {transfer.direction, nullptr, {}, 0}};
+    DeviceTransfer& pattern = sender.pattern;
+    pattern.is_remote_on_device = heap && heap->gpu;
+    pattern.needs_target = heap && !heap->is_registered;
+    if (gpu) pattern.near = routes.extra->rails_near(*gpu);
+    pattern.is_local_on_device = gpu && !pattern.needs_target && is_for_nic(transfer);
+    if (!gpu || pattern.is_local_on_device) {
+        const TicketRange tickets = sender.send(transfer);
+        return blocking == Blocking::yes ? sender.await(tickets) : void();
     }
-    const ExtraMemory::TakenBay bay = routes.extra->take_bay(*gpu);
-    (haul.direction == outward ? stage_put : stage_get)(carrier, Pieces(haul, Bay::buffer_size), *bay);
+    const ExtraMemory::TakenStaging staging = routes.extra->take_staging(*gpu);
+    (transfer.direction == outward ? stage_put : stage_get)(sender, Pieces(transfer, StagingBuffer::buffer_size),
+                                                            *staging);
 }
 
 }  // namespace
 
-void move_extra(Context& context, const Haul& haul, Gpu* gpu, int pe, Blocking blocking) {
-    const Location place = haul.remote;
+void move_extra(Context& context, const Transfer& transfer, Gpu* gpu, int pe, Blocking blocking) {
+    const Location place = transfer.remote;
     const ExtraHeap* heap = place.is_extra() ? routes.extra->heap(place.extra()) : nullptr;
-    if (!is_mapped(pe)) return move_far(*context.channel, haul, gpu, heap, pe, blocking);
+    if (!is_mapped(pe)) return move_far(*context.streams, transfer, gpu, heap, pe, blocking);
     order_stores<std::memory_order_acq_rel>();
     if (heap) {
         const auto base = heap->bases.find(pe);
-        if (base == heap->bases.end()) return routes.extra->porter->move(haul, gpu, pe);
-        return routes.extra->copy(heap->gpu ? heap->gpu : gpu, haul.rows(base->second + place.offset()));
+        if (base == heap->bases.end()) return routes.extra->copy_server->move(transfer, gpu, pe);
+        return routes.extra->copy(heap->gpu ? heap->gpu : gpu, transfer.rows(base->second + place.offset()));
     }
     if (std::byte* base = routes.bases[place.segment()][pe])
-        return routes.extra->copy(gpu, haul.rows(base + place.offset()));
+        return routes.extra->copy(gpu, transfer.rows(base + place.offset()));
     if (!routes.are_variables_far) fail_for_other_executable(pe);
-    move_far(*context.channel, haul, gpu, nullptr, pe, Blocking::yes);
-    routes.network->quiet(*context.channel, pe);
+    move_far(*context.streams, transfer, gpu, nullptr, pe, Blocking::yes);
+    routes.network->quiet(*context.streams, pe);
 }
 
 void apply_extra(Context& context, void* target, const Atomic& atomic, void* result, int pe, Blocking blocking,
@@ -103,10 +105,9 @@ void apply_extra(Context& context, void* target, const Atomic& atomic, void* res
     const Location place = locate_extra(target, atomic.size);
     check_alignment(target, place, atomic.size);
     if (pe == routes.me) return apply_atomic(target, atomic, result);
-    if (is_mapped(pe)) return routes.extra->porter->apply(place, atomic, result, pe);
-    Freight& freight = routes.network->freight();
-    const Freight::Waybill waybill = freight.atomic(*context.channel, pe, place, atomic, result, is_signal);
-    if (blocking == Blocking::yes) freight.await(*context.channel, pe, waybill);
+    if (is_mapped(pe)) return routes.extra->copy_server->apply(place, atomic, result, pe);
+    routes.network->atomic(*context.streams, pe, place, atomic, result,
+                           blocking == Blocking::yes ? Wait::yes : Wait::no, is_signal);
 }
 
 }  // namespace railshmem

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "device/gpu.hpp"
-#include "network/native/volley.hpp"
+#include "network/link/request.hpp"
 
 namespace railshmem {
 
-struct Haul {
+struct Transfer {
     Direction direction;
     std::byte* local;  // the first block
     Location remote;
@@ -22,11 +22,11 @@ struct Haul {
 
     // Its two halves, if the blocks pass through a buffer, in which they lie without gaps.
     [[nodiscard]] Rows local_half(std::byte* buffer) const {
-        Haul half = *this;
+        Transfer half = *this;
         half.blocks.remote_stride = static_cast<std::ptrdiff_t>(blocks.size);
         return half.rows(buffer);
     }
-    [[nodiscard]] Haul remote_half(std::byte* buffer) const {
+    [[nodiscard]] Transfer remote_half(std::byte* buffer) const {
         return {direction,
                 buffer,
                 remote,
@@ -38,7 +38,7 @@ struct Haul {
 // Each is several whole blocks, or part of one.
 class Pieces {
 public:
-    Pieces(const Haul& whole, std::size_t capacity)
+    Pieces(const Transfer& whole, std::size_t capacity)
         : whole_(whole),
           capacity_(capacity),
           cuts_((whole.blocks.size + capacity - 1) / capacity),
@@ -46,8 +46,8 @@ public:
 
     [[nodiscard]] std::size_t size() const { return (whole_.blocks.count + together_ - 1) / together_ * cuts_; }
 
-    Haul operator[](std::size_t number) const {
-        Haul piece = whole_;
+    Transfer operator[](std::size_t number) const {
+        Transfer piece = whole_;
         Blocks& blocks = piece.blocks;
         blocks.skip_to(blocks.count - number / cuts_ * together_, piece.local, piece.remote);
         const std::size_t offset = number % cuts_ * capacity_;
@@ -60,7 +60,7 @@ public:
     }
 
 private:
-    Haul whole_;
+    Transfer whole_;
     std::size_t capacity_;
     std::size_t cuts_;      // of each block
     std::size_t together_;  // blocks

@@ -1,6 +1,8 @@
 // Waits for memory that other PEs write, and serves the network meanwhile.
 #pragma once
 
+#include <cmath>
+
 #include "base/backoff.hpp"
 #include "comm/delays.hpp"
 #include "network/network.hpp"
@@ -34,22 +36,22 @@ inline void let_others_proceed() {
     if (routes.delayer) [[unlikely]]
         routes.delayer->release_newest();
     const bool active = routes.network && routes.network->poll();
-    if (!active && patience.crowded) yield_cpu();
+    if (!active && wait_rules.crowded) yield_cpu();
 }
 
 // Reports a loop of tests as a stall, by the first address that the thread goes on testing in vain.
 template <class Describe>
 void note_test(const void* address, bool has_succeeded, const Describe& describe) {
-    if (patience.report_after == 0) [[likely]]
+    if (wait_rules.report_after == 0) [[likely]]
         return;
     auto& [tested, since, last] = failing_test;
     const Seconds time = now();
-    if (!tested || time - last > patience.report_after) failing_test = {address, time, time};
+    if (!tested || time - last > wait_rules.report_after) failing_test = {address, time, time};
     if (tested != address) return;
     last = time;
     if (has_succeeded) {
         tested = nullptr;
-    } else if (time - since > patience.report_after) {
+    } else if (time - since > wait_rules.report_after) {
         since = HUGE_VAL;
         write_stall(describe());
     }

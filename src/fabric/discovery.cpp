@@ -23,18 +23,23 @@ Info ask_libfabric(const fi_info* hints) {
 }
 
 // No ordering is asked for: it would hide efa, opx and rxm's atomics, and slow cxi down.
-Info offered_with(std::uint64_t more_capabilities) {
+Info offered_with(fi_ep_type endpoints, std::uint64_t more_capabilities) {
     const Info hints(fi_allocinfo());
     if (!hints) throw std::bad_alloc();
     hints->caps = message_capabilities | rma_capabilities | more_capabilities;
     hints->mode = handled_modes;
-    hints->ep_attr->type = FI_EP_RDM;
-    hints->tx_attr->op_flags = FI_DELIVERY_COMPLETE;
+    hints->ep_attr->type = endpoints;
+    if (endpoints == FI_EP_MSG) {
+        hints->ep_attr->rx_ctx_cnt = FI_SHARED_CONTEXT;
+        hints->domain_attr->cq_data_size = sizeof(std::uint32_t);
+    } else {
+        hints->tx_attr->op_flags = FI_DELIVERY_COMPLETE;
+        hints->domain_attr->av_type = FI_AV_TABLE;
+    }
     hints->domain_attr->mr_mode = handled_memory_modes | (more_capabilities & FI_HMEM ? FI_MR_HMEM : 0);
     hints->domain_attr->threading = FI_THREAD_DOMAIN;
     hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
     hints->domain_attr->resource_mgmt = FI_RM_ENABLED;
-    hints->domain_attr->av_type = FI_AV_TABLE;
     return ask_libfabric(hints.get());
 }
 
@@ -47,8 +52,8 @@ Selection used_in(Survey found, bool with_standby = false) {
     return selection;
 }
 
-// Providers have atomics only if asked, and asking hides those that have none. So there are two questions, but
-// hardware that answers the first spares us the second.
+// Providers have atomics only if asked, and asking hides those that have none. So there are two questions for datagram
+// endpoints, but hardware that answers the first spares us the second.
 Listing list_offers(const Settings& settings, bool several_hosts) {
     set_provider_defaults();
     Listing listing{{}, nullptr, host_interfaces(), fi_version()};
@@ -58,9 +63,10 @@ Listing list_offers(const Settings& settings, bool several_hosts) {
     if (several_hosts && !names_nics(settings) &&
         std::count_if(listing.interfaces.begin(), listing.interfaces.end(), is_choice) > 1)
         mark_management(listing.interfaces);
-    listing.offered.push_back(offered_with(FI_ATOMIC));
+    listing.offered.push_back(offered_with(FI_EP_MSG, 0));
+    listing.offered.push_back(offered_with(FI_EP_RDM, FI_ATOMIC));
     const Provider* best = used_in(survey(listing, settings, several_hosts)).provider;
-    if (!best || !best->pci_since) listing.offered.push_back(offered_with(0));
+    if (!best || !best->pci_since) listing.offered.push_back(offered_with(FI_EP_RDM, 0));
     return listing;
 }
 
@@ -80,7 +86,8 @@ Selection select_nics(const Settings& settings, bool several_hosts, bool with_st
 
 void ask_for_device_memory(Selection& selection) {
     Listing listing;
-    listing.offered.push_back(offered_with(FI_HMEM | (selection.nics.front().info->caps & FI_ATOMIC)));
+    const fi_info& chosen = *selection.nics.front().info;
+    listing.offered.push_back(offered_with(chosen.ep_attr->type, FI_HMEM | (chosen.caps & FI_ATOMIC)));
     std::vector<Nic> able = nics_in(listing);
     std::vector<Info> entries;
     for (const Nic& nic : selection.nics) {
@@ -97,7 +104,7 @@ void ask_for_device_memory(Selection& selection) {
 
 Survey survey_host(const Settings& settings, bool several_hosts) {
     Listing listing = list_offers(settings, several_hosts);
-    if (listing.offered.size() == 1) listing.offered.push_back(offered_with(0));
+    if (listing.offered.size() == 2) listing.offered.push_back(offered_with(FI_EP_RDM, 0));
     return survey_everything(std::move(listing), settings, several_hosts);
 }
 

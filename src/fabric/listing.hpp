@@ -12,7 +12,7 @@ namespace railshmem {
 // What the runtime needs of a provider, and the demands of a provider that it can meet.
 constexpr std::uint64_t message_capabilities = FI_MSG | FI_SEND | FI_RECV;
 constexpr std::uint64_t rma_capabilities = FI_RMA | FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE;
-// The last two bind only what we never post: vectors of several, and writes with completion data.
+// FI_ASYNC_IOV binds only vectors of several, which we never post.
 constexpr std::uint64_t handled_modes = FI_CONTEXT | FI_CONTEXT2 | FI_ASYNC_IOV | FI_RX_CQ_DATA;
 constexpr int handled_memory_modes = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY | FI_MR_ENDPOINT;
 

@@ -23,13 +23,19 @@ Info copy_of(const fi_info& info) {
     return copy;
 }
 
-std::string defect_of(const fi_info& info, bool offered) {
+bool has_wanted_endpoints(const fi_info& info, const std::string& provider) {
+    return info.ep_attr->type == (provider_row(provider).connects ? FI_EP_MSG : FI_EP_RDM);
+}
+
+std::string defect_of(const fi_info& info, const std::string& provider, bool offered) {
+    const bool connects = provider_row(provider).connects;
     // A capability without any of its directions means all of them.
     const auto has = [&](std::uint64_t needed, std::uint64_t primary) {
         return (info.caps & needed) == needed || (info.caps & needed) == primary;
     };
     std::vector<std::string> missing;
-    if (info.ep_attr->type != FI_EP_RDM) missing.emplace_back("reliable datagram endpoints (FI_EP_RDM)");
+    if (!has_wanted_endpoints(info, provider))
+        missing.emplace_back(connects ? "connected endpoints (FI_EP_MSG)" : "reliable datagram endpoints (FI_EP_RDM)");
     if (!has(message_capabilities, FI_MSG)) missing.emplace_back("messages (FI_MSG)");
     if (!has(rma_capabilities, FI_RMA)) missing.emplace_back("remote reads and writes (FI_RMA)");
     if (!missing.empty()) return "lacks " + joined(missing, " and ");
@@ -42,6 +48,8 @@ std::string defect_of(const fi_info& info, bool offered) {
         fi_tostr_r(names.data(), names.size(), &modes, FI_TYPE_MODE);
     else if (memory_modes)
         fi_tostr_r(names.data(), names.size(), &memory_modes, FI_TYPE_MR_MODE);
+    else if (connects)
+        return "is not offered with a shared receive context and remote completion data";
     else
         return "is not offered with delivery completion (FI_DELIVERY_COMPLETE) and manual progress";
     return concat("demands ", names.data(), ", which RailSHMEM does not support");
@@ -82,13 +90,14 @@ bool same_address(const IpAddress& a, const IpAddress& b) { return a.size == b.s
 
 void add_entry(std::vector<Nic>& nics, const fi_info& info, bool offered) {
     Nic nic = identify(info);
-    nic.defect = defect_of(info, offered);
+    nic.defect = defect_of(info, nic.provider, offered);
     for (Nic& known : nics) {
         if (!same_domain(known, nic)) continue;
         if (!offered && known.defect.empty()) return;
         if (!same_address(known.address, nic.address)) continue;
         // Of a NIC's variants the first stays, unless a later one comes closer to what we need.
-        const bool closer = known.info->ep_attr->type != FI_EP_RDM && info.ep_attr->type == FI_EP_RDM;
+        const bool closer =
+            !has_wanted_endpoints(*known.info, nic.provider) && has_wanted_endpoints(info, nic.provider);
         if (!known.defect.empty() && (nic.defect.empty() || closer)) {
             known.defect = nic.defect;
             known.info = copy_of(info);

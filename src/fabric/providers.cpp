@@ -15,22 +15,24 @@ constexpr std::uint32_t always = FI_VERSION(1, 0);
 // rxm's eager limit counts the payload alone: it adds its header on top.
 constexpr std::size_t rxm_eager_limit = 16384;
 
-constexpr Provider native_tcp(std::string_view name) {
+constexpr Provider connected_tcp(std::string_view name, std::uint32_t wakeup_since) {
     return {.name = name,
+            .connects = true,
             .atomic_actor = AtomicActor::cpu,
-            .ordered = true,
-            .wakeup = Wakeup::spare_queue,
+            .wakeup = Wakeup::events,
             .message_size = 32768,
+            .wakeup_since = wakeup_since,
+            .cuts_reads_since = FI_VERSION(1, 18),
             .spare_workers = 16,
             .sockets_per_link = 1,
             .lacks_atomics = true};
 }
 
-// rxm applies a message only when it polls, so a later write can overtake one.
 constexpr Provider rxm_over_tcp(std::string_view name, Wakeup wakeup) {
     return {.name = name,
             .atomic_actor = AtomicActor::cpu,
             .wakeup = wakeup,
+            .prefers_batches = true,
             .message_size = rxm_eager_limit,
             .sockets_per_link = 1};
 }
@@ -56,11 +58,23 @@ constexpr std::array table{
              .wakeup = Wakeup::queue,
              .gathers_posts = true,
              .may_repeat_writes = true,
-             .needs_initiator_address = true,
              .pci_since = always},
     // Omni-Path has verbs too, but those are slow.
     Provider{.name = "psm2", .pci_since = always, .picks_own_nic = true},
     Provider{.name = "opx", .pci_since = FI_VERSION(2, 6), .picks_own_nic = true},
+    Provider{.name = "verbs",
+             .connects = true,
+             .offloads_rma = true,
+             .atomic_actor = AtomicActor::cpu,
+             .wakeup = Wakeup::queue,
+             .proof = Proof::read,
+             .message_size = 16384,
+             .pci_since = FI_VERSION(2, 4),
+             .resolves_aside_since = FI_VERSION(1, 22),
+             .other_views = "*-xrc,*-dgram",
+             .confuses_names = true,
+             .lacks_atomics = true},
+    // For devices with no shared receive queue, or no data in a write's completion.
     Provider{.name = "verbs;ofi_rxm",
              .offloads_rma = true,
              .atomic_actor = AtomicActor::cpu,
@@ -76,12 +90,13 @@ constexpr std::array table{
              .other_views = "autoselect*",
              .slow_fabrics = "*TCP-*,*UDP-*",
              .fabric_is_subnet = true},
-    native_tcp("tcp"),
-    native_tcp("net"),
+    // In 1.18 net became tcp. The tcp before it looks at every connection in each poll.
+    connected_tcp("net", 0),
+    connected_tcp("tcp", FI_VERSION(1, 18)),
     rxm_over_tcp("tcp;ofi_rxm", Wakeup::queue),
     rxm_over_tcp("net;ofi_rxm", Wakeup::none),  // Its descriptor is readable even when it is idle.
     // Under manual progress its queues have no descriptor.
-    Provider{.name = "sockets", .atomic_actor = AtomicActor::cpu, .ordered = true, .sockets_per_link = 2},
+    Provider{.name = "sockets", .atomic_actor = AtomicActor::cpu, .prefers_batches = true, .sockets_per_link = 2},
     Provider{.name = "", .may_repeat_writes = true},
     // It has room for 256 endpoints on a host. In 1.17 both sides free the buffer of an atomic that asks for delivery.
     Provider{.name = "shm",

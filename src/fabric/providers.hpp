@@ -16,9 +16,9 @@ enum class AtomicActor {
 
 // How a sleeping thread learns that a rail needs attention.
 enum class Wakeup {
-    none,         // it does not, so it naps
-    queue,        // by the descriptor of the rail's completion queue, if the provider gives one
-    spare_queue,  // by that of a second, unbound queue, which watches the sockets at no cost to each completion
+    none,    // it does not, so it naps
+    queue,   // by the descriptor of the rail's completion queue, if the provider gives one
+    events,  // by that of its event queue, which watches all sockets at no cost to each completion
 };
 
 // What shows that a native write is visible at its target.
@@ -30,24 +30,28 @@ enum class Proof {
 
 struct Provider {
     std::string_view name;      // as provider_name() gives it; empty in the default row
+    bool connects = false;      // a link is a connected endpoint; else all share a reliable datagram endpoint
     bool offloads_rma = false;  // puts and gets work without the target's CPU
     AtomicActor atomic_actor = AtomicActor::provider;
-    bool ordered = false;  // a write or a message is complete at the target before later ones to that endpoint are
     Wakeup wakeup = Wakeup::none;
     Proof proof = Proof::completion;
-    bool gathers_posts = false;            // it holds a post that announces more, until the last one or a refusal
-    bool may_repeat_writes = false;        // until it completes, a write may land again
-    bool small_keys = false;               // keys below 100 are faster than random ones
-    bool needs_initiator_address = false;  // RMA fails unless the target's address vector holds the initiator
-    std::size_t message_size = 8192;       // the largest batch that travels without a rendezvous; 32 KiB at most
+    bool gathers_posts = false;       // it holds a post that announces more, until the last one or a refusal
+    bool may_repeat_writes = false;   // until it completes, a write may land again
+    bool small_keys = false;          // keys below 100 are faster than random ones
+    bool prefers_batches = false;     // its RMA is only messages, so batches carry all sizes and survive a failure
+    std::size_t message_size = 8192;  // the largest batch that travels without a rendezvous; 32 KiB at most
     std::uint32_t pci_since =
         0;  // the libfabric version from which it reports PCI addresses; 0 if it drives no hardware
-    std::string_view other_views = {};   // a pattern for the domains that are a NIC's second name
-    std::string_view slow_fabrics = {};  // a pattern for the fabrics on which it is used only if named
-    bool fabric_is_subnet = false;       // a NIC reaches only those with the same fabric name
-    bool confuses_names = false;         // it may list mlx5_10 with the addresses of mlx5_1
-    bool picks_own_nic = false;          // whichever domain is opened
-    unsigned spare_workers = 3;          // how many contexts of a PE may have endpoints of their own; 16 at most
+    // The versions before which:
+    std::uint32_t wakeup_since = 0;          // it has Wakeup::queue
+    std::uint32_t cuts_reads_since = 0;      // a close corrupts it if a read is arriving
+    std::uint32_t resolves_aside_since = 0;  // fi_endpoint waits for seconds if the peer's address does not answer
+    std::string_view other_views = {};       // a pattern for the domains that are a NIC's second name
+    std::string_view slow_fabrics = {};      // a pattern for the fabrics on which it is used only if named
+    bool fabric_is_subnet = false;           // a NIC reaches only those with the same fabric name
+    bool confuses_names = false;             // it may list mlx5_10 with the addresses of mlx5_1
+    bool picks_own_nic = false;              // whichever domain is opened
+    unsigned spare_workers = 3;              // how many contexts of a PE may have endpoints of their own; 16 at most
     unsigned sockets_per_link = 0;
     bool only_if_named = false;
     bool lacks_atomics = false;  // whatever its FI_ATOMIC bit says

@@ -1,127 +1,149 @@
-// Only the *msg calls are used: providers disagree about the default flags of the short forms, and about what a
-// counted inject proves.
+// A rail's opening, memory, connections and polling. Its posts are in posts.cpp.
 #include "fabric/rail.hpp"
 
-#include <fcntl.h>
 #include <rdma/fi_atomic.h>
-#include <rdma/fi_rma.h>
-#include <sys/eventfd.h>
+#include <sys/epoll.h>
 
 #include <algorithm>
-#include <array>
 
-#include "base/error.hpp"
 #include "base/sanitizer.hpp"
-#include "fabric/endpoint.hpp"
+#include "fabric/rail_parts.hpp"
 
 namespace railshmem {
 namespace {
 
 static_assert(sizeof(PostContext) == sizeof(fi_context2) && Rail::busy == -FI_EAGAIN);
-static_assert(sizeof(Completion) == sizeof(fi_cq_msg_entry) &&
-              offsetof(Completion, size) == offsetof(fi_cq_msg_entry, len));
 
-constexpr std::uint64_t until_delivered = FI_COMPLETION | FI_DELIVERY_COMPLETE;
+// On a NIC each numbered write takes a receive buffer, and a sender that finds none has to wait for a timer.
+constexpr std::size_t receives_on_connected_nics = 512;
 
-// In the order of AtomicOp.
-constexpr std::array fabric_ops{FI_ATOMIC_READ, FI_ATOMIC_WRITE, FI_SUM, FI_BAND, FI_BOR, FI_BXOR, FI_CSWAP};
+std::size_t at_most(std::size_t wanted, std::size_t limit) { return limit == 0 ? wanted : std::min(wanted, limit); }
 
-template <class Post>
-long post_message(LocalBytes bytes, FabricAddress peer, PostContext& context, Post post) {
-    const ForeignLeaks leaks;
-    const iovec vector{bytes.data, bytes.size};
-    return post(fi_msg{&vector, &bytes.descriptor, 1, peer, &context, 0});
+std::size_t usual_receives(const Nic& nic, std::size_t queue_depth) {
+    return at_most(std::min<std::size_t>(queue_depth / 2, 16), nic.info->rx_attr->size);
 }
 
-template <class Post>
-long post_rma(LocalBytes local, RemoteBytes remote, PostContext& context, Post post) {
-    const ForeignLeaks leaks;
-    const iovec here{local.data, local.size};
-    const fi_rma_iov there{remote.address, local.size, remote.key};
-    return post(fi_msg_rma{&here, &local.descriptor, 1, remote.peer, &there, 1, &context, 0});
+std::size_t receives_of(const Nic& nic, const Provider& provider, Rail::Options options) {
+    return provider.connects && provider.offloads_rma && options.listens ? receives_on_connected_nics
+                                                                         : usual_receives(nic, options.queue_depth);
 }
 
-struct Aimed {
-    fi_msg_rma message;
-    iovec here;
-    fi_rma_iov there;
-    void* descriptor;
-    fid_ep* endpoint;
-    std::uint64_t flags;
-    decltype(fi_ops_rma::writemsg) post;
-};
-static_assert(sizeof(Aimed) <= sizeof(Aim));
-
-Aimed& described_by(Aim& aim) { return *std::launder(reinterpret_cast<Aimed*>(&aim)); }
-
-Aimed& with_size(Aimed& aimed, std::size_t size) {
-    aimed.there.len = aimed.here.iov_len = size;
-    return aimed;
+Rail::Limits limits_of(const Nic& nic, const Provider& provider, std::size_t queue_depth) {
+    const fi_info& info = *nic.info;
+    // Elsewhere an injected message that fails names nobody, or takes an entry of the queue all the same.
+    const bool injects = provider.connects && !provider.offloads_rma;
+    return {.transfer = info.ep_attr->max_msg_size,
+            .message = std::min(provider.message_size, info.ep_attr->max_msg_size),
+            .inject = injects ? info.tx_attr->inject_size : 0,
+            .counted_write = provider.proof == Proof::counter ? info.tx_attr->inject_size : 0,
+            .posts = static_cast<unsigned>(at_most(queue_depth - usual_receives(nic, queue_depth), info.tx_attr->size)),
+            .needs_local_registration = (info.domain_attr->mr_mode & FI_MR_LOCAL) != 0,
+            .pins_memory = abilities_of(nic).pins_memory,
+            .can_cut = provider.connects,
+            .closes_late = provider.offloads_rma,
+            .wakeup = fi_version() < provider.wakeup_since ? Wakeup::queue : provider.wakeup};
 }
 
-long post_aimed(Aimed& aimed, void* local, std::uint64_t address, PostContext* context, std::uint64_t more) {
-    aimed.here.iov_base = local;
-    aimed.there.addr = address;
-    aimed.message.context = context;
-    return aimed.post(aimed.endpoint, &aimed.message, aimed.flags | more);
+Descriptor watch_both(const Domain& domain, int first, int second) {
+    Descriptor both(epoll_create1(EPOLL_CLOEXEC));
+    for (const int watched : {first, second}) {
+        epoll_event readable{EPOLLIN, {}};
+        domain.check(both.get() >= 0 && epoll_ctl(both.get(), EPOLL_CTL_ADD, watched, &readable) == 0 ? 0 : -errno,
+                     "epoll");
+    }
+    return both;
 }
 
 }  // namespace
 
-Rail::Rail(const Nic& nic, const Provider& provider, std::size_t queue_depth)
-    : endpoint_(std::make_unique<Endpoint>(nic, provider, queue_depth)),
-      limits_{nic.info->ep_attr->max_msg_size,
-              nic.info->rx_attr->size,
-              nic.info->tx_attr->size,
-              nic.info->tx_attr->inject_size,
-              (nic.info->domain_attr->mr_mode & FI_MR_LOCAL) != 0,
-              abilities_of(nic).pins_memory,
-              nic.address.is_ip() && !(nic.info->domain_attr->mr_mode & FI_MR_ENDPOINT)} {
-    if (endpoint_->wakeup_descriptor() < 0) return;
-    wakeup_ = Descriptor(fcntl(endpoint_->wakeup_descriptor(), F_DUPFD_CLOEXEC, 0));
-    if (wakeup_.get() < 0) throw NicError(nic, concat("cannot watch NIC ", nic.name, ": ", system_error_text()));
+Rail::Parts::Parts(const Nic& nic, const Provider& provider, Options options, const Limits& limits)
+    : numbers_writes(provider.connects && options.expects_cuts),
+      emulates_reads(options.expects_cuts && fi_version() < provider.cuts_reads_since),
+      has_descriptors(limits.needs_local_registration || emulates_reads),
+      buffers(receives_of(nic, provider, options), limits.message),
+      // The counters would take a read that is emulated for a put of its target's.
+      domain(nic, provider, options.queue_depth + (provider.connects ? receives_on_connected_nics : 0), limits.wakeup,
+             !emulates_reads) {
+    wakeup = domain.queue_descriptor();
+    if (provider.connects) {
+        receiver = connections.emplace(domain, provider, buffers.unposted.size(), options.listens).receiver();
+        if (wakeup >= 0) both_queues = watch_both(domain, wakeup, connections->descriptor());
+        wakeup = limits.wakeup == Wakeup::events ? connections->descriptor() : both_queues.get();
+        return;
+    }
+    fi_av_attr table{};
+    table.type = FI_AV_TABLE;
+    addresses =
+        domain.open<fid_av>("fi_av_open", [&](auto out) { return fi_av_open(domain.get(), &table, out, nullptr); });
+    datagram_endpoint = domain.open<fid_ep>(
+        "fi_endpoint", [&](auto out) { return fi_endpoint(domain.get(), &domain.info(), out, nullptr); });
+    receiver = datagram_endpoint.get();
+    domain.check(fi_ep_bind(receiver, &addresses->fid, 0), "fi_ep_bind");
+    domain.check(domain.bind(*receiver), "fi_ep_bind");
+    domain.check(fi_enable(receiver), "fi_enable");
+}
+
+// An endpoint cannot close while a region is bound to it.
+Rail::Parts::~Parts() {
+    if (domain.info().domain_attr->mr_mode & FI_MR_ENDPOINT) domain.close_regions();
+}
+
+void Rail::Parts::post_receives(std::size_t message_size) {
+    for (; !buffers.unposted.empty(); buffers.unposted.pop_back()) {
+        std::byte* const context = buffers.unposted.back();
+        const iovec bytes{context + sizeof(PostContext), message_size};
+        const fi_msg message{&bytes, &buffers.descriptor, 1, FI_ADDR_UNSPEC, context, 0};
+        const long status = fi_recvmsg(receiver, &message, FI_COMPLETION);
+        if (status == busy) return;
+        if (status != 0) fail("cannot post a receive buffer: ", error_text(status));
+    }
+}
+
+Rail::Rail(const Nic& nic, const Provider& provider, Options options)
+    : limits_(limits_of(nic, provider, options.queue_depth)) {
+    const ForeignLeaks leaks;
+    parts_ = std::make_unique<Parts>(nic, provider, options, limits_);
+    Parts::ReceiveBuffers& buffers = parts_->buffers;
+    if (limits_.needs_local_registration) register_local({buffers.bytes.data(), buffers.size});
+    buffers.descriptor = descriptor_of(buffers.bytes.data(), 1);
+    parts_->post_receives(limits_.message);
 }
 
 Rail::~Rail() = default;
 
-std::string Rail::endpoint_name() const { return endpoint_->name(); }
-
-FabricAddress Rail::insert(const std::string& endpoint_name) { return endpoint_->insert(endpoint_name); }
+std::string Rail::name() const {
+    return parts_->connections ? parts_->connections->name() : parts_->domain.name_of(parts_->receiver->fid);
+}
 
 RemoteKey Rail::expose(std::span<std::byte> memory, Residence residence) {
-    const RemoteKey key = endpoint_->expose(memory, residence);
-    has_descriptors_ |= residence.is_device();
+    Domain& domain = parts_->domain;
+    const std::uint64_t access = FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE;
+    const RemoteKey key = domain.keep(domain.make_region(memory, residence, access, parts_->receiver)).key;
+    parts_->has_descriptors |= residence.is_device();
     return key;
 }
 
-// Nobody polls it now, so its descriptor might stay readable. One that never is takes its place.
-void Rail::shut() {
-    endpoint_->shut();
-    if (wakeup_.get() >= 0) dup3(Descriptor(eventfd(0, EFD_CLOEXEC)).get(), wakeup_.get(), O_CLOEXEC);
-}
-
-std::vector<RemoteKey> Rail::reopen() {
-    endpoint_ = endpoint_->successor();
-    if (wakeup_.get() >= 0) dup3(endpoint_->wakeup_descriptor(), wakeup_.get(), O_CLOEXEC);
-    return endpoint_->keys();
-}
-
 void Rail::register_local(std::span<std::byte> memory, Residence residence) {
-    if (limits_.needs_local_registration || residence.is_device()) endpoint_->register_local(memory, residence);
-    has_descriptors_ |= residence.is_device();
+    if (!limits_.needs_local_registration && !parts_->emulates_reads && !residence.is_device()) return;
+    const std::uint64_t access =
+        FI_READ | FI_WRITE | FI_SEND | FI_RECV | (parts_->emulates_reads ? FI_REMOTE_WRITE : 0);
+    parts_->domain.keep(parts_->domain.make_region(memory, residence, access, parts_->receiver));
+    parts_->has_descriptors = true;
 }
 
+// The providers whose reads are emulated ignore descriptors, so there it is the region itself.
 void* Rail::descriptor_of(const void* data, std::size_t size) const {
-    return has_descriptors_ ? endpoint_->descriptor_of(data, size) : nullptr;
+    const Domain::Region* region = parts_->has_descriptors ? parts_->domain.region_holding(data, size) : nullptr;
+    return !region || parts_->emulates_reads ? const_cast<Domain::Region*>(region) : fi_mr_desc(region->handle.get());
 }
 
 bool Rail::has_all_atomics() const {
-    if (!abilities_of(endpoint_->nic()).atomics) return false;
+    if (!abilities_of(parts_->domain.nic()).atomics) return false;
     for (const fi_datatype type : {FI_UINT32, FI_UINT64})
-        for (const fi_op op : fabric_ops) {
+        for (const fi_op op : {FI_ATOMIC_READ, FI_ATOMIC_WRITE, FI_SUM, FI_BAND, FI_BOR, FI_BXOR, FI_CSWAP}) {
             fi_atomic_attr attributes{};
             const auto has = [&](std::uint64_t form) {
-                return fi_query_atomic(endpoint_->domain(), type, op, &attributes, form) == 0;
+                return fi_query_atomic(parts_->domain.get(), type, op, &attributes, form) == 0;
             };
             if (op == FI_CSWAP ? !has(FI_COMPARE_ATOMIC) : !has(FI_FETCH_ATOMIC) || (op != FI_ATOMIC_READ && !has(0)))
                 return false;
@@ -129,102 +151,86 @@ bool Rail::has_all_atomics() const {
     return true;
 }
 
-long Rail::receive(LocalBytes buffer, PostContext& context) {
-    return post_message(buffer, FI_ADDR_UNSPEC, context,
-                        [&](const fi_msg& message) { return fi_recvmsg(endpoint_->get(), &message, FI_COMPLETION); });
+long Rail::connect(Connection& connection, const std::string& name, const Handshake& handshake, bool may_be_dead) {
+    if (parts_->connections) return parts_->connections->connect(connection, name, handshake, may_be_dead);
+    const int inserted = fi_av_insert(parts_->addresses.get(), name.data(), 1, &connection.address, 0, nullptr);
+    if (inserted != 1) return inserted == 0 ? -FI_EINVAL : inserted;
+    connection.endpoint = parts_->receiver;
+    return 0;
 }
 
-long Rail::send(LocalBytes message, FabricAddress peer, PostContext& context) {
-    return post_message(message, peer, context, [&](const fi_msg& described) {
-        return fi_sendmsg(endpoint_->get(), &described, FI_COMPLETION | FI_INJECT_COMPLETE);
-    });
+// NOLINTBEGIN(bugprone-unchecked-optional-access): only a rail that can cut has events
+long Rail::accept(Connection& connection, const Handshake& handshake) {
+    return parts_->connections->accept(connection, handshake);
+}
+void Rail::reject() { parts_->connections->reject(); }
+std::optional<ConnectionEvent> Rail::next_event() { return parts_->connections->next_event(); }
+void Rail::shutdown(Connection& connection) { parts_->connections->shutdown(connection); }
+
+void Rail::close(Connection& connection) {
+    parts_->connections->close(connection);
+    parts_->reads.cancel(connection);
 }
 
-long Rail::deliver(LocalBytes message, FabricAddress peer, PostContext& context) {
-    return post_message(message, peer, context, [&](const fi_msg& described) {
-        return fi_sendmsg(endpoint_->get(), &described, until_delivered);
-    });
+Completion Rail::Parts::take_remote_data(const fi_cq_data_entry& entry) {
+    const auto kind = static_cast<RemoteData>(entry.data >> remote_data_bits);
+    const std::uint64_t value = entry.data & ((1ULL << remote_data_bits) - 1);
+    const bool took_buffer = buffers.holds(entry.op_context);
+    if (took_buffer) buffers.unposted.push_back(static_cast<std::byte*>(entry.op_context));
+    if (kind == RemoteData::read_answer && !took_buffer && emulates_reads) {
+        void* const context = reinterpret_cast<void*>(value);  // NOLINT(performance-no-int-to-ptr)
+        reads.finish(context);
+        return {context, nullptr, 0};
+    }
+    Connection* const connection = connections->find(value);
+    if (connection && kind == RemoteData::numbered_write) ++connection->writes_landed;
+    if (connection && kind == RemoteData::read_request && took_buffer)
+        EmulatedReads::serve(domain, *connection, {buffers.unposted.back() + sizeof(PostContext), entry.len});
+    return {};
 }
+// NOLINTEND(bugprone-unchecked-optional-access)
 
-long Rail::write(LocalBytes source, RemoteBytes target, PostContext& context) {
-    return post_rma(source, target, context, [&](const fi_msg_rma& message) {
-        return fi_writemsg(endpoint_->get(), &message, until_delivered);
-    });
-}
-
-long Rail::read(LocalBytes destination, RemoteBytes source, PostContext& context) {
-    return post_rma(destination, source, context,
-                    [&](const fi_msg_rma& message) { return fi_readmsg(endpoint_->get(), &message, FI_COMPLETION); });
-}
-
-long Rail::atomic(const Atomic& atomic, bool fetches, AtomicWords& words, RemoteBytes target, PostContext& context) {
-    const auto set = [&](std::uint64_t& word, std::uint64_t value) {
-        const auto narrow = static_cast<std::uint32_t>(value);
-        atomic.size == 8 ? std::memcpy(&word, &value, 8) : std::memcpy(&word, &narrow, 4);
-    };
-    set(words.operand, atomic.operand);
-    set(words.expected, atomic.expected);
-    void* descriptor = descriptor_of(&words, sizeof words);
-    const fi_ioc operand{&words.operand, 1};
-    const fi_ioc expected{&words.expected, 1};
-    fi_ioc result{&words.result, 1};
-    const fi_rma_ioc there{target.address, 1, target.key};
-    const fi_msg_atomic message{&operand,
-                                &descriptor,
-                                1,
-                                target.peer,
-                                &there,
-                                1,
-                                atomic.size == 8 ? FI_UINT64 : FI_UINT32,
-                                fabric_ops[static_cast<std::size_t>(atomic.op)],
-                                &context,
-                                0};
-    // For one that fetches, delivery is the default. Asking for it costs cxi a second command.
-    if (atomic.op == AtomicOp::compare_swap)
-        return fi_compare_atomicmsg(endpoint_->get(), &message, &expected, &descriptor, 1, &result, &descriptor, 1,
-                                    FI_COMPLETION);
-    if (fetches) return fi_fetch_atomicmsg(endpoint_->get(), &message, &result, &descriptor, 1, FI_COMPLETION);
-    return fi_atomicmsg(endpoint_->get(), &message, until_delivered);
-}
-
-void Rail::aim(Aim& aim, Aim::Mode mode, FabricAddress peer, std::uint64_t key, void* descriptor) {
-    constexpr std::array<std::uint64_t, 3> flags{FI_COMPLETION, until_delivered, FI_INJECT | FI_DELIVERY_COMPLETE};
-    Aimed& aimed = with_size(*new (&aim) Aimed, sizeof(std::uint64_t));
-    aimed.message = {&aimed.here, &aimed.descriptor, 1, peer, &aimed.there, 1, nullptr, 0};
-    aimed.there.key = key;
-    aimed.descriptor = descriptor;
-    aimed.endpoint = endpoint_->get();
-    aimed.flags = flags[static_cast<std::size_t>(mode)];
-    aimed.post = mode == Aim::Mode::read ? aimed.endpoint->rma->readmsg : aimed.endpoint->rma->writemsg;
-}
-
-long Rail::fire(Aim& aim, void* local, std::size_t size, std::uint64_t address, PostContext* context) {
-    return post_aimed(with_size(described_by(aim), size), local, address, context, 0);
-}
-
-long Rail::fire_word(Aim& aim, void* local, PostContext* context, std::uint64_t address) {
-    return post_aimed(described_by(aim), local, address, context, 0);
-}
-
-long Rail::fire_with_more(Aim& aim, void* local, std::size_t size, std::uint64_t address, PostContext* context) {
-    return post_aimed(with_size(described_by(aim), size), local, address, context, FI_MORE);
-}
-
-long Rail::poll(std::span<Completion> completions) {
+long Rail::poll(std::span<Completion, completions_per_poll> completions) {
     const ForeignLeaks leaks;
-    const long count = fi_cq_read(endpoint_->queue(), completions.data(), completions.size());
-    return count == busy ? 0 : count;
+    Parts& parts = *parts_;
+    if (!parts.buffers.unposted.empty()) parts.post_receives(limits_.message);
+    // An entry with data starts like one without.
+    std::array<fi_cq_data_entry, completions_per_poll> entries;
+    const long count = fi_cq_read(parts.domain.queue(), entries.data(), entries.size());
+    if (count <= 0) return count == busy ? 0 : count;
+    const std::size_t stride = limits_.can_cut ? sizeof(fi_cq_data_entry) : sizeof(fi_cq_msg_entry);
+    const auto* bytes = reinterpret_cast<const std::byte*>(entries.data());
+    for (Completion& completion : completions.first(static_cast<std::size_t>(count))) {
+        const auto& entry = *reinterpret_cast<const fi_cq_data_entry*>(std::exchange(bytes, bytes + stride));
+        if ((entry.flags & FI_REMOTE_CQ_DATA) && limits_.can_cut) {
+            completion = parts.take_remote_data(entry);
+        } else if (parts.buffers.holds(entry.op_context)) {
+            auto* const buffer = static_cast<std::byte*>(entry.op_context);
+            completion = {nullptr, buffer + sizeof(PostContext), entry.len};
+            parts.buffers.unposted.push_back(buffer);
+        } else {
+            completion = {entry.op_context, nullptr, 0};
+        }
+    }
+    return count;
 }
 
 Rail::Failure Rail::take_failure() {
+    fid_cq* const queue = parts_->domain.queue();
     fi_cq_err_entry entry{};
-    if (const long status = fi_cq_readerr(endpoint_->queue(), &entry, 0); status < 0)
-        return {nullptr, "its completion queue cannot be read"};
+    if (fi_cq_readerr(queue, &entry, 0) < 0) return {nullptr, "its completion queue cannot be read"};
+    if (parts_->buffers.holds(entry.op_context)) {
+        parts_->buffers.unposted.push_back(static_cast<std::byte*>(entry.op_context));
+        return {};
+    }
+    if (limits_.can_cut && (!entry.op_context || (entry.flags & FI_REMOTE_WRITE))) return {};
     std::array<char, 256> buffer{};
-    const char* detail = entry.prov_errno == 0 ? nullptr
-                                               : fi_cq_strerror(endpoint_->queue(), entry.prov_errno, entry.err_data,
-                                                                buffer.data(), buffer.size());
-    return {entry.op_context, concat(error_text(-std::abs(entry.err)), detail ? concat(" (", detail, ')') : "")};
+    const char* detail = entry.prov_errno == 0
+                             ? nullptr
+                             : fi_cq_strerror(queue, entry.prov_errno, entry.err_data, buffer.data(), buffer.size());
+    const long status = -std::abs(entry.err);
+    return {entry.op_context, concat(error_text(status), detail ? concat(" (", detail, ')') : ""),
+            is_network_error(status)};
 }
 
 std::string Rail::error_text(long status) {
@@ -233,16 +239,21 @@ std::string Rail::error_text(long status) {
 }
 
 bool Rail::is_network_error(long status) {
-    constexpr std::array errors{ENETDOWN,   ENETUNREACH,  EHOSTDOWN, EHOSTUNREACH, EADDRNOTAVAIL, ECONNREFUSED,
-                                ECONNRESET, ECONNABORTED, ENOTCONN,  ESHUTDOWN,    ETIMEDOUT,     EPIPE};
+    constexpr std::array errors{ENETDOWN,     ENETUNREACH, EHOSTDOWN,    EHOSTUNREACH, EADDRNOTAVAIL,
+                                ECONNREFUSED, ECONNRESET,  ECONNABORTED, ENOTCONN,     ESHUTDOWN,
+                                ETIMEDOUT,    EPIPE,       ECANCELED};
     return std::find(errors.begin(), errors.end(), -status) != errors.end();
 }
 
-int Rail::wakeup_descriptor() const { return wakeup_.get(); }
+int Rail::wakeup_descriptor() const { return parts_->wakeup; }
 
-bool Rail::may_sleep() { return endpoint_->may_sleep(); }
+bool Rail::may_sleep() {
+    if (parts_->domain.queue_descriptor() < 0) return true;
+    const ForeignLeaks leaks;
+    fid* waited = &parts_->domain.queue()->fid;
+    return fi_trywait(parts_->domain.fabric(), &waited, 1) != -FI_EAGAIN;
+}
 
-std::uint64_t Rail::completed_puts() { return endpoint_->completed(Endpoint::puts); }
-std::uint64_t Rail::completed_gets() { return endpoint_->completed(Endpoint::gets); }
+std::optional<std::array<std::uint64_t, 2>> Rail::counters() { return parts_->domain.counters(); }
 
 }  // namespace railshmem

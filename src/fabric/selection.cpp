@@ -198,6 +198,12 @@ bool matches_provider(const std::vector<std::string>& patterns, const Nic& nic) 
     std::replace(layers.begin(), layers.end(), ';', ',');
     std::vector<std::string> names = split_list(layers);
     names.push_back(nic.provider);
+    // Job scripts name these providers with the layer that most libraries need above them. We do its work ourselves.
+    const auto names_layered_form = [&](const std::string& pattern) {
+        return pattern.find(';') != std::string::npos && matches({pattern}, nic.provider + ";ofi_rxm");
+    };
+    if (provider_row(nic.provider).connects && std::any_of(patterns.begin(), patterns.end(), names_layered_form))
+        return true;
     return std::any_of(names.begin(), names.end(), [&](const std::string& name) { return matches(patterns, name); });
 }
 

@@ -46,18 +46,18 @@ NearNics near_nics(const std::vector<Nic>& nics, const std::vector<std::size_t>&
 // rank modulo NICs deals evenly. Under cyclic placement they are `places` apart, and that reaches only one NIC in every
 // gcd(places, NICs). So the ranks are cut into that many runs, and each run starts one NIC further on. The cuts fall
 // between blocks, and each run is long enough for a full round, so both placements reach every NIC.
-std::size_t deal(const NearNics& near, const Seat& seat) {
+std::size_t deal(const NearNics& near, const Placement& placement) {
     const std::size_t count = near.nics.size();
     const std::size_t runs = std::gcd(near.places, count);
-    const auto rank = static_cast<std::size_t>(seat.local_rank);
+    const auto rank = static_cast<std::size_t>(placement.local_rank);
     const std::size_t length =
-        std::max(std::lcm(near.places, count), (static_cast<std::size_t>(seat.local_count) + runs - 1) / runs);
+        std::max(std::lcm(near.places, count), (static_cast<std::size_t>(placement.local_count) + runs - 1) / runs);
     return near.nics[(rank + rank / length % runs) % count];
 }
 
 }  // namespace
 
-std::vector<NicRole> assign_nics(const std::vector<Nic>& nics, Policy policy, const Seat& seat,
+std::vector<NicRole> assign_nics(const std::vector<Nic>& nics, Policy policy, const Placement& placement,
                                  const Topology& topology) {
     const std::uint64_t least = least_useful_speed(nics, policy);
     std::vector<std::size_t> useful;
@@ -65,11 +65,11 @@ std::vector<NicRole> assign_nics(const std::vector<Nic>& nics, Policy policy, co
         if (nics[i].merit.speed >= least && (policy != Policy::single || nics[i].link != LinkState::down))
             useful.push_back(i);
     std::stable_sort(useful.begin(), useful.end(), [&](auto a, auto b) { return nics[a].merit > nics[b].merit; });
-    NearNics near = near_nics(nics, useful, seat.binding, topology);
+    NearNics near = near_nics(nics, useful, placement.binding, topology);
     // Under single, the next NIC is opened too, in case the PE's own proves dead.
     std::size_t reserve = nics.size();
     if (policy == Policy::single) {
-        const std::size_t own = deal(near, seat);
+        const std::size_t own = deal(near, placement);
         const std::vector<std::size_t>& among = near.nics.size() > 1 ? near.nics : useful;
         const auto next = std::find(among.begin(), among.end(), own) + 1;
         reserve = next == among.end() ? among.front() : *next;
@@ -89,10 +89,10 @@ std::vector<NicRole> assign_nics(const std::vector<Nic>& nics, Policy policy, co
 }
 
 std::vector<NicRole> assign_nics(const std::vector<Nic>& nics, Policy policy, int local_rank, int local_count) {
-    const Seat seat{local_rank, local_count, own_binding()};
+    const Placement placement{local_rank, local_count, own_binding()};
     // Loading the topology is slow, so it is left out where it cannot matter.
-    return assign_nics(nics, policy, seat,
-                       nics.size() > 1 && seat.binding.any() ? Topology::of_this_host() : Topology{});
+    return assign_nics(nics, policy, placement,
+                       nics.size() > 1 && placement.binding.any() ? Topology::of_this_host() : Topology{});
 }
 
 }  // namespace railshmem

@@ -16,14 +16,14 @@ struct NicRole {
 };
 
 // Where a PE sits on its host.
-struct Seat {
+struct Placement {
     int local_rank = 0;
     int local_count = 0;  // 0 if unknown
     Cpus binding = {};    // none if it is unbound
 };
 
 // One role for each NIC; at least one transmits. Not all may be down. Pure.
-std::vector<NicRole> assign_nics(const std::vector<Nic>& nics, Policy policy, const Seat& seat,
+std::vector<NicRole> assign_nics(const std::vector<Nic>& nics, Policy policy, const Placement& placement,
                                  const Topology& topology);
 
 // The same for this process, by its binding.

@@ -1,24 +1,21 @@
 // Notices streams that make no progress. A silent gateway is replaced; anything else ends the job in the end.
 #pragma once
 
-#include "network/batch/sender.hpp"
-#include "network/stream/streams.hpp"
+#include "network/stream.hpp"
 
 namespace railshmem {
 
 class Watchdog {
 public:
-    Watchdog(const Job& job, const Failures& failures, Seconds timeout, Peers& peers, const Streams& streams,
-             Sender& sender)
-        : job_(job), failures_(failures), timeout_(timeout), peers_(peers), streams_(streams), sender_(sender) {}
+    Watchdog(const Job& job, Seconds timeout) : job_(job), timeout_(timeout) {}
 
-    // It may be called as often as you like.
-    void look(Seconds time);
+    // Returns how long streams have waited since the last look, or 0 if it is too soon for another.
+    Seconds starts_look(Seconds time);
+    // Returns whether the stream has been silent for longer than a gateway may be.
+    bool look(Stream& stream, Seconds elapsed, Seconds time) const;
 
     // A failure that was survived may be why nothing moves later.
-    void note_failure(const Link& link, const std::string& reason) {
-        last_failure_ = {link.peer, link.rails.local, reason, now()};
-    }
+    void note_failure(const Link& link, const std::string& reason) { last_failure_ = {&link, reason, now()}; }
 
     // How long PEs here have had to wait for a core of late, where they outnumber the cores.
     [[nodiscard]] Seconds slack() const;
@@ -28,14 +25,9 @@ public:
 
 private:
     const Job& job_;
-    const Failures& failures_;
     Seconds timeout_;
-    Peers& peers_;
-    const Streams& streams_;
-    Sender& sender_;
     struct {
-        const Peer* peer = nullptr;
-        std::size_t rail = 0;
+        const Link* link = nullptr;
         std::string reason;
         Seconds time = 0;
     } last_failure_;

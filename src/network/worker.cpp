@@ -1,186 +1,357 @@
+// A worker's streams, its polling and its tick. What concerns its connections is in links.cpp.
 #include "network/worker.hpp"
 
 #include "base/backoff.hpp"
 
 namespace railshmem {
 
-Worker::Worker(unsigned number, const Job& job, const Setup& setup, const Neighbourhood& neighbourhood,
-               const Failures& failures, const Alarm& alarm)
-    : number_(number),
-      failures_(failures),
-      ports_(setup.nics, setup.provider, setup.settings.queue_depth, failures),
-      peers_(job, number > 0 || setup.provider.needs_initiator_address,
-             [this](std::size_t rail, const std::string& endpoint) { return ports_[rail].rail().insert(endpoint); }),
-      buffers_(setup.capacities.buffers),
-      streams_(job.islands, setup.capacities.operations, buffers_),
-      balancer_(setup.settings.policy, setup.local_rank, setup.seed),
+using State = Request::State;
+
+Worker::Worker(unsigned its_number, const Job& its_job, const Setup& its_setup, const NodeMemory& memory,
+               const Alarm& alarm)
+    : number(its_number),
+      job(its_job),
+      setup(its_setup),
+      transport{Rails(job, setup, number == 0), Peers(job), Connector(job, number)},
+      payload_limit(rails().payload_limit()),
+      largest_record(std::min(tuning::largest_record, payload_limit - 32)),
+      requests(setup.capacities.requests),
+      buffers(setup.capacities.buffers),
+      balancer(setup.settings.policy, setup.local_rank, setup.seed),
+      native(setup, rails()),
       // No batch comes to a spare worker.
-      messenger_(job, number, ports_, peers_, neighbourhood, buffers_, number == 0 ? setup.capacities.replies : 1),
-      flusher_(ports_, setup.provider.proof == Proof::read),
-      volleys_(job, setup, ports_, peers_, balancer_, streams_, flusher_),
-      issuer_(job, setup, ports_, peers_, streams_, flusher_, volleys_, conversation_),
-      engine_(ports_, setup.settings.stripe_size, setup.capacities.bounces),
-      dispatcher_(job, setup, ports_, peers_, balancer_, streams_, messenger_, engine_, flusher_, volleys_),
-      watchdog_(job, failures, setup.settings.timeout_seconds, peers_, streams_, messenger_.sender()),
-      medic_(job, setup, neighbourhood, failures, ports_, peers_, messenger_, engine_, streams_, flusher_, volleys_),
-      attendance_(alarm) {
-    ports_.register_local(buffers_.bytes());
-    ports_.register_local(streams_.memory_to_register());
+      receiver(job, memory, number == 0 ? setup.capacities.replies : 1, rails()),
+      monitor(job, setup, memory),
+      watchdog(job, setup.settings.timeout_seconds),
+      duty(alarm),
+      memory_(memory) {
+    rails().register_local(buffers.bytes());
+    rails().register_local(requests.bytes());
 }
+
+// Streams.
+
+Stream* Worker::add_stream(StreamSet& set, int pe) {
+    Peer* peer = peers().target(pe);
+    if (!peer) return nullptr;
+    Destination*& destination = peer->destinations[0];
+    if (!destination) destination = &destinations_.emplace_back(*peer, 0);
+    return set.direct[static_cast<std::size_t>(pe)] =
+               &set.streams.emplace_back(set, *destination, set.nodes[job.nodes.place_of(pe).node]);
+}
+
+Stream* Worker::relay(StreamSet& set, std::uint32_t node) {
+    NodeStreams& streams = set.nodes[node];
+    if (streams.relay) return streams.relay;
+    Destination*& destination = gateways_[node];
+    if (!destination) {
+        Peer* gateway = peers().target(job.nodes.gateway(node, 0));
+        if (!gateway) return nullptr;
+        gateway->destinations[1] = destination = &destinations_.emplace_back(*gateway, node);
+    }
+    return streams.relay = &set.streams.emplace_back(set, *destination, streams);
+}
+
+// The old gateway may still apply what it has, and answer: the node's gateways share their duplicate filters.
+void Worker::replace_gateway(Destination& destination) {
+    const Seconds tenure = time_ - destination.gateway_changed;
+    Seconds& trial = destination.gateway_trial;
+    Peer* next =
+        tenure < trial ? nullptr : peers().target(job.nodes.gateway(destination.node, destination.gateway_changes + 1));
+    if (!next) return;
+    trial = tenure < 2 * trial ? std::min(2 * trial, 16 * job.gateway_timeout) : job.gateway_timeout;
+    ++destination.gateway_changes;
+    destination.gateway_changed = time_;
+    (destination.peer = next)->destinations[1] = &destination;
+    destination.sender.for_each_unanswered([&](Request& batch) {
+        if (batch.link) batch.stream->send_again(*this, batch);
+    });
+}
+
+void Worker::list(StreamSet& set) {
+    set.is_listed = true;
+    sets_.append(&set);
+}
+
+void Worker::unlist(StreamSet& set) {
+    if (std::exchange(set.is_listed, false)) sets_.remove(&set);
+}
+
+void Worker::move(Stream& stream, StreamLine* line) {
+    if (auto* old = static_cast<StreamLine*>(std::exchange(stream.waits_in, line))) old->remove(&stream);
+    if (line) line->append(&stream);
+}
+
+void Worker::unblock(Destination& destination) {
+    while (Stream* stream = destination.blocked.first()) wake(*stream);
+}
+
+// Open batches get no more than half of the buffers.
+void Worker::opened_batch(Stream& stream) {
+    if (2 * ++filling_count_ > buffers.size()) {
+        Stream* oldest = filling_.first();
+        while (oldest && oldest->open_batch->kind.state == State::due) oldest = oldest->in_filling.next;
+        if (oldest) oldest->hurry(*this);
+    }
+    stream.opener = this_thread();
+    stream.ticks_open = stream.calls_at_tick = 0;
+    filling_.append(&stream);
+}
+
+void Worker::closed_batch(Stream& stream) {
+    --filling_count_;
+    filling_.remove(&stream);
+}
+
+void Worker::close_runs() {
+    while (Run* run = open_runs.first()) run->request->stream->close_run(*this, *run);
+}
+
+void Worker::make_room(const Destination& destination) {
+    close_runs();
+    if (native.has_needed_flushes()) for_each_busy([&](Stream& stream) { stream.flush(*this); });
+    if (destination.buffers == 0) return;
+    filling_.for_each([&](Stream& stream) {
+        if (&stream.destination() == &destination) stream.hurry(*this);
+    });
+}
+
+void Worker::keep_in_mind(Destination& destination) {
+    if (!std::exchange(destination.is_keeping, true)) keepers_.push_back(&destination);
+}
+
+void Worker::release_replies() {
+    std::erase_if(keepers_, [](Destination* one) { return !(one->is_keeping = one->sender.has_kept_replies()); });
+    for (const Destination* destination : keepers_) {
+        if (!destination->sender.needs_empty_batch()) continue;
+        if (!own_streams_) own_streams_ = std::make_unique<StreamSet>(*this, job.nodes, true, Batching::on);
+        Stream& own = *stream(*own_streams_, destination->peer->pe);
+        if (!own.is_idle() || !own.has_room(*this, {1, 1})) continue;
+        own.add(*this, 0, Form::batch, outward, true);
+        own.close_batch(*this);
+    }
+}
+
+// The program's side.
 
 bool Worker::needs_timer() const {
-    if (volleys_.has_any() || messenger_.has_unsent() || streams_.has_refused() || medic_.needs_timer() ||
-        flusher_.has_work() || engine_.has_refused() || ports_.has_parked() ||
-        (ports_.descriptors().empty() && !is_idle()))
-        return true;
-    for (const Channel* channel = streams_.busy_channels().first(); channel; channel = channel->in_busy.next)
-        if (channel->aggregator.open_count() > 0) return true;
-    return false;
+    return !filling_.empty() || !open_runs.empty() || has_chores() || !refused_batches.empty() || receiver.owes_any() ||
+           !keepers_.empty() || monitor.needs_timer() || recovery.has_any() || !probed_.empty() ||
+           (!is_idle() && (transport.rails.descriptors().empty() || native.has_needed_flushes()));
 }
 
+// A program that only streams still has to serve others, and to hear its acknowledgements.
 void Worker::issued() {
-    dispatcher_.run();
-    // A program that only streams still has to serve others, and to hear its receipts.
-    if (issuer_.take_filled()) conversation_.batch_filled() ? poll_in_passing() : poll();
-    attendance_.worked(needs_timer());
+    run();
+    if (std::exchange(has_filled_batch, false)) poll_in_passing();
+    duty.worked([&] { return needs_timer(); });
 }
 
-std::uint64_t Worker::calls() const {
-    std::uint64_t calls = dispatcher_.calls_sent();
-    streams_.busy_channels().for_each([&](const Channel& channel) {
-        channel.aggregator.open_batches().for_each([&](const Batch& batch) { calls += batch.call_count(); });
+void Worker::send_batches(const StreamSet& set) {
+    prompt_signals = tuning::prompt_signals;
+    filling_.for_each([&](Stream& stream) {
+        if (&stream.set() == &set) stream.hurry(*this);
     });
-    return calls;
+    run();
 }
 
-void Worker::prepare_finish(Channel& channel) {
-    flush(channel);
-    volleys_.close(channel);
-    channel.awaited = streams_.last_ticket();
-    flusher_.flush_all();
-    dispatcher_.run();
-}
-
-void Worker::flush(Channel& channel) {
-    channel.aggregator.note_wait();
-    channel.aggregator.open_batches().for_each([&](Batch& batch) { streams_.hurry(static_cast<Operation&>(batch)); });
-    dispatcher_.run();
-}
-
-void Worker::flush_own(bool is_paced) {
-    streams_.busy_channels().for_each([&, me = this_thread()](Channel& channel) {
-        channel.aggregator.open_batches().for_each([&](Batch& open) {
-            auto& batch = static_cast<Operation&>(open);
-            if (batch.opener == me && batch.state == Operation::State::filling &&
-                (!is_paced || channel.aggregator.may_hurry(batch)))
-                streams_.hurry(batch);
-        });
+void Worker::send_own_batches(bool is_paced) {
+    if (!is_paced) prompt_signals = tuning::prompt_signals;
+    if (filling_.empty()) return;
+    filling_.for_each([&, me = this_thread()](Stream& stream) {
+        if (stream.opener != me || stream.open_batch->kind.state != State::filling || (is_paced && prompt_signals == 0))
+            return;
+        prompt_signals -= is_paced;
+        stream.hurry(*this);
     });
-    dispatcher_.run();
+    run();
 }
+
+void Worker::prepare_quiet(StreamSet& set) {
+    set.awaited = last_ticket;
+    send_batches(set);
+    // The NIC's counter has to catch up with the puts of all contexts.
+    if (rails().limits().counted_write > 0) close_runs();
+    if (!open_runs.empty() || native.has_needed_flushes())
+        set.busy.for_each([&](Stream& stream) { stream.flush(*this); });
+    run();
+}
+
+// Polling.
 
 bool Worker::poll(Urgency least_answered) {
-    time_ = now();
     has_bulk_ = false;
-    messenger_.answer(least_answered);
-    bool is_active = ports_.poll(time_, *this);
-    if (patience.crowded && time_ >= next_tick()) [[unlikely]]
-        is_active |= ports_.drain(time_, *this);
-    if (is_active) {
-        messenger_.answer(Urgency::now);
-        medic_.advance(time_);
-    }
-    volleys_.collect();
-    flusher_.retry();
-    engine_.retry();
-    if (time_ >= next_tick()) on_tick();
-    // Only a few, so that a poll costs the same however many peers are not answering.
-    streams_.retry(4);
-    dispatcher_.run();
+    receiver.acknowledge(least_answered, rails());
+    const bool is_active = rails().poll(time_, *this);
+    if (is_active) receiver.acknowledge(Urgency::now, rails());
+    if (!is_active || ++busy_polls_ >= tuning::polls_per_clock) read_clock(is_active);
+    if (has_chores()) [[unlikely]]
+        do_chores(tuning::retries_per_poll);
+    run();
     return is_active;
 }
 
 bool Worker::poll_in_passing() {
     const bool is_active = poll();
     for (int round = 0; has_bulk_ && round < 16; ++round) poll();
-    attendance_.polled_in_passing(time_);
-    conversation_.end();
+    duty.polled_in_passing(time_);
     return is_active;
 }
 
-void Worker::on_tick() {
-    ticked_ = time_;
-    volleys_.close_idle();
-    flusher_.flush_all();
-    watchdog_.look(time_);
-    // First, or probes could take the last room in a queue every time.
-    messenger_.sender().resend(time_);
-    medic_.look(time_, watchdog_.slack());
-    streams_.busy_channels().for_each([&](Channel& channel) {
-        channel.aggregator.open_batches().for_each([&](Batch& batch) {
-            if (!channel.aggregator.has_lingered(batch, time_)) return;
-            streams_.hurry(static_cast<Operation&>(batch));
-            // No flag came for it.
-            if (conversation_.is_on() && time_ - batch.opened > Conversation::patience) conversation_.end();
-        });
+void Worker::read_clock(bool is_active) {
+    time_ = now();
+    if (std::exchange(busy_polls_, 0) > 0) busy_at_ = time_;
+    if (!refused_batches.empty()) resend_refused();
+    if (time_ >= next_tick()) return tick();
+    const bool is_due = events_read_ == 0 || std::min(time_ - busy_at_, time_ - events_read_) > tuning::event_period;
+    if (is_due || (!is_active && time_ < connecting_until_)) read_events();
+}
+
+// Only a few retries, so that a poll costs the same however many peers are not answering.
+void Worker::do_chores(std::size_t most_retries) {
+    if (recovery.has_due()) close_due_links();
+    rails().send_kept(most_retries);
+    native.retry_reads(rails());
+    native.collect_counted(rails(), [&](Request& counted) { counted.stream->delivered(*this, counted); });
+    for (; most_retries > 0 && !refused_.empty(); --most_retries) wake(*refused_.first());
+}
+
+void Worker::resend_refused() {
+    refused_batches.for_each([&](Request& batch) {
+        if (batch.rare.time > time_ || !batch.link->is_open() ||
+            !batch.stream->destination().sender.send(batch, *batch.link, Urgency::now, rails()))
+            return;
+        refused_batches.remove(&batch);
+        batch.kind.state = State::sent;
+        batch.rare.time = 0;
     });
-    streams_.retry(SIZE_MAX);
-    dispatcher_.run();
-    messenger_.answer(Urgency::lazy);
-    ports_.suspect_all();
 }
 
-bool Worker::completed_in_full(Flight& flight) {
-    if (flight.cargo == Flight::Cargo::flush)
-        flusher_.completed(flight, [&](Transfer& write) { streams_.confirmed(static_cast<Operation&>(write)); });
-    else if (flight.cargo != Flight::Cargo::transfer)
-        messenger_.sent(flight);
-    else if (engine_.reads_back(flight))
-        return false;
-    else
-        transferred(flight);
-    return true;
-}
+void Worker::tick() {
+    ticked_ = time_;
+    // A PE that seldom gets a core serves all that has come before it judges anyone.
+    for (int round = 0; wait_rules.crowded && round < 256 && rails().poll(time_, *this);) ++round;
+    read_events();
+    prompt_signals = tuning::prompt_signals;
+    native.tick();
+    close_runs();
+    sets_.for_each([&](StreamSet& set) {
+        if (set.busy.empty()) unlist(set);
+    });
+    if (native.has_needed_flushes()) for_each_busy([&](Stream& stream) { stream.flush(*this); });
 
-void Worker::transferred(const Flight& flight) {
-    engine_.complete(flight, time_);
-    if (flight.is_repeat) medic_.repeated(flight);
-    auto& transfer = static_cast<Operation&>(*static_cast<Transfer*>(flight.owner));
-    const bool is_unproven = transfer.form == Form::write && flusher_.is_needed() && !transfer.writes_device &&
-                             flusher_.keeps(*flight.link, {&transfer, flight.stamp, flight.generation});
-    if (is_unproven && flight.is_repeat) transfer.stream->ordering.scatter();
-    is_unproven ? streams_.acknowledged(transfer) : streams_.delivered(transfer);
-}
+    // With many batches open and still filling, each waits longer.
+    filling_.for_each([&](Stream& stream) {
+        const unsigned calls = stream.open_batch->call_count();
+        if (std::exchange(stream.calls_at_tick, calls) == calls ||
+            ++stream.ticks_open * tuning::batches_per_tick >= filling_count_)
+            stream.hurry(*this);
+    });
+    release_replies();
 
-bool Worker::received(std::uint8_t rail, const MessageBuffer& message, std::size_t size) {
-    if (!messenger_.can_answer(message.header, size)) [[unlikely]]
-        return false;
-    has_bulk_ |= !Load{size}.is_small();
-    Link* link = messenger_.receive(rail, message, size, time_);
-    if (link && message.header.kind == MessageKind::notice) [[unlikely]]
-        medic_.hear(*link, {message.payload.data(), size - sizeof message.header}, time_);
-    while (Batch* batch = messenger_.sender().take_applied()) streams_.delivered(static_cast<Operation&>(*batch));
-    return true;
-}
-
-void Worker::failed(Flight& flight, const std::string& reason) {
-    using Cargo = Flight::Cargo;
-    watchdog_.note_failure(*flight.link, reason);
-    volleys_.close_all();
-    if (flight.cargo == Cargo::shot) volleys_.failed(flight);
-    if (failures_.are_survived()) return medic_.failed(flight, reason, time_);
-    const bool is_start_up_probe = flight.cargo == Cargo::greeting && number_ == 0 && flight.link->peer->worker == 0;
-    if (!failures_.are_expected() && !is_start_up_probe) {
-        if (flight.cargo == Cargo::transfer)
-            current_routine = static_cast<Operation*>(static_cast<Transfer*>(flight.owner))->routine;
-        else if (flight.cargo == Cargo::batch && flight.owner)
-            current_routine = static_cast<Operation*>(static_cast<Batch*>(flight.owner))->routine;
-        failures_.report(*flight.link, reason);
+    if (const Seconds elapsed = watchdog.starts_look(time_); elapsed > 0)
+        for_each_busy([&](Stream& stream) {
+            if (watchdog.look(stream, elapsed, time_) && stream.is_relay()) replace_gateway(stream.destination());
+        });
+    if (monitor.starts_round(time_, watchdog.slack())) {
+        std::vector<Peer*> busy;
+        for_each_busy([&](const Stream& stream) { busy.push_back(stream.destination().peer); });
+        monitor.hold_round(std::move(busy), transport, recovery);
     }
-    if (flight.cargo == Cargo::transfer)
-        engine_.strand(flight);
-    else if (flight.cargo != Cargo::flush)
-        messenger_.sent(flight);
+    do_chores(SIZE_MAX);
+    // Work first, or probes could take the last room in a queue every time.
+    run();
+    std::erase_if(probed_, [](const Link* link) { return link->is_open(); });
+    for (Link* link : probed_) recovery.connect(*link, transport, time_);
+    recovery.tick(transport, time_);
+    monitor.send_probes(transport, recovery, time_);
+    receiver.acknowledge(Urgency::lazy, rails());
+    rails().suspect(any_rail);
+}
+
+// What a poll reports.
+
+[[gnu::always_inline]] inline void Worker::completed(void* context) {
+    Run::Entry* entry = native.entry_of(context);
+    if (!entry) return completed(*static_cast<Request*>(context));
+    if (entry->run->complete(*entry)) ended(*entry->run);
+}
+
+void Worker::completed(Request& request) {
+    Link& link = *request.link;
+    if (request.kind.form == Form::message) return rails().give_back(request);
+    if (request.kind.form == Form::flush) {
+        link.proven = std::max(link.proven, request.number);
+        link.answered();
+        ++rails().of(link).flushes;
+        rails().give_back(request);
+        while (Request* write = native.take_proven(link)) write->stream->delivered(*this, *write);
+        return;
+    }
+    Stream& stream = *request.stream;
+    const NativeTransfers::Progress progress = native.completed(request, rails());
+    if (progress == NativeTransfers::Progress::delivered) return stream.delivered(*this, request);
+    if (progress == NativeTransfers::Progress::none) return;
+    Stream::acknowledged(request);
+    unblock(stream.destination());
+}
+
+// On a connection, what has failed waits for the cut.
+void Worker::ended(Run& run) {
+    Request& request = *run.request;
+    if (run.failed == 0 && native.end_run(run, rails()) == NativeTransfers::Progress::delivered)
+        request.stream->delivered(*this, request);
+    else if (run.failed > 0 && !rails().limits().can_cut)
+        lose(request, {});
+}
+
+[[gnu::always_inline]] inline void Worker::hear_answer(Link& link, const MessageHeader& header,
+                                                       std::span<const std::byte> payload) {
+    Destination* destination = link.peer->destinations[header.is_relayed];
+    // An answer to a batch that is no longer here is the answer to a repeat.
+    Request* batch = destination ? destination->sender.find(header.number) : nullptr;
+    if (!batch) return;
+    if (header.kind == MessageKind::reply) [[likely]] {
+        if (payload.size() != batch->writer.reply_size()) [[unlikely]]
+            fail(job.describe(link.peer->pe),
+                 " answered a batch that was not sent to it. Use one RailSHMEM version on all hosts.");
+        batch->writer.deliver(payload.data());
+        return batch->stream->answered(*this, *batch);
+    }
+    if (batch->link != &link || batch->kind.state != State::sent) return;
+    link.answered();
+    if (batch->rare.time != 0) link.lost(batch->load());
+    batch->kind.state = State::refused;
+    batch->rare.time = now() + tuning::first_resend * (1U << batch->rare.failures);
+    batch->rare.failures += batch->rare.failures < 9;
+    refused_batches.append(batch);
+}
+
+[[gnu::always_inline]] inline void Worker::received(std::size_t rail, const MessageHeader& header,
+                                                    std::span<const std::byte> payload) {
+    const MessageKind kind = header.kind;
+    Link* link = header.token == job.info.token && kind != MessageKind::hello && kind != MessageKind::welcome
+                     ? peers().find(header.link)
+                     : nullptr;
+    if (!link || link->rails.local != rail) [[unlikely]]
+        return hear_unlinked(rail, header, payload);
+    if (kind == MessageKind::batch) {
+        receiver.receive(*link, header, payload, rails());
+        Load{payload.size()}.is_small() ? balancer.heard(*link, job.me) : void(has_bulk_ = true);
+    } else if (kind == MessageKind::reply || kind == MessageKind::refusal) {
+        hear_answer(*link, header, payload);
+    }
+    for (Destination* destination : link->peer->destinations)
+        if (destination && destination->sender.has_unanswered())
+            destination->sender.for_each_applied(header.acknowledgements,
+                                                 [&](Request& batch) { batch.stream->answered(*this, batch); });
+    if (kind >= MessageKind::probe) [[unlikely]]
+        hear_control(*link, header, payload);
+}
+
+void Worker::drain(std::size_t rail) {
+    while (rails().poll_one(rail, *this)) {
+    }
 }
 
 }  // namespace railshmem

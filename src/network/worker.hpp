@@ -1,15 +1,16 @@
-// Endpoints on every rail, with all the parts that drive them: the unit of locking and of polling. Its lock guards all
-// of it, and nothing in it waits.
+// What one thread can drive: endpoints on every rail, their links, the pools, and the streams of its contexts. Its lock
+// guards all of it, and nothing in it waits.
 #pragma once
 
+#include <map>
 #include <mutex>
 
 #include "base/spin_lock.hpp"
-#include "network/attendance.hpp"
-#include "network/conversation.hpp"
-#include "network/dispatcher.hpp"
-#include "network/issuer.hpp"
-#include "network/recovery/medic.hpp"
+#include "network/batch/receiver.hpp"
+#include "network/failover/link_monitor.hpp"
+#include "network/link/balancer.hpp"
+#include "network/progress.hpp"
+#include "network/stream.hpp"
 #include "network/watchdog.hpp"
 
 namespace railshmem {
@@ -18,86 +19,174 @@ class alignas(64) Worker {
 public:
     using Lock = std::unique_lock<SpinLock>;
 
-    // How often open batches, lazy receipts and refused batches are seen to.
-    static constexpr Seconds tick = 1e-3;
-
     // Throws Error.
-    Worker(unsigned number, const Job& job, const Setup& setup, const Neighbourhood& neighbourhood,
-           const Failures& failures, const Alarm& alarm);
+    Worker(unsigned its_number, const Job& its_job, const Setup& its_setup, const NodeMemory& memory,
+           const Alarm& alarm);
     Worker(const Worker&) = delete;
     Worker& operator=(const Worker&) = delete;
-    ~Worker() { ports_.close(); }
+    ~Worker() { rails().close(); }
 
-    SpinLock& mutex() { return lock_; }
-    Issuer& issuer() { return issuer_; }
-    Streams& streams() { return streams_; }
-    Volleys& volleys() { return volleys_; }
-    Dispatcher& dispatcher() { return dispatcher_; }
-    Messenger& messenger() { return messenger_; }
-    Peers& peers() { return peers_; }
-    Ports& ports() { return ports_; }
-    Attendance& attendance() { return attendance_; }
-    Conversation& conversation() { return conversation_; }
-    [[nodiscard]] const Watchdog& watchdog() const { return watchdog_; }
-    [[nodiscard]] const Medic& medic() const { return medic_; }
+    Rails& rails() { return transport.rails; }
+    Peers& peers() { return transport.peers; }
+    // As of the last poll that read the clock.
+    [[nodiscard]] Seconds time() const { return time_; }
 
-    // Sends what the issuer has left to send.
+    // Streams.
+
+    // They are made on first use. Null while the launcher has yet to tell of the PE, or of the node's gateway.
+    Stream* stream(StreamSet& set, int pe) { return set.to(pe) ? set.to(pe) : add_stream(set, pe); }
+    Stream* relay(StreamSet& set, std::uint32_t node);
+    void list(StreamSet& set);
+    // It has no unfinished work.
+    void unlist(StreamSet& set);
+    // Calls the action for each stream with unfinished work. It may finish that stream's.
+    template <class Action>
+    void for_each_busy(const Action& action) const {
+        sets_.for_each([&](const StreamSet& set) { set.busy.for_each(action); });
+    }
+
+    // Where a stream stands in line to send.
+    void wake(Stream& stream) {
+        if (stream.waits_in != &ready_) move(stream, &ready_);
+    }
+    void set_aside(Stream& stream, Start why, Destination& blocker) {
+        move(stream, why == Start::blocked ? &blocker.blocked : &refused_);
+    }
+    void unblock(Destination& destination);
+    static void move(Stream& stream, StreamLine* line);
+    [[nodiscard]] bool has_ready() const { return !ready_.empty(); }
+
+    void opened_batch(Stream& stream);
+    void closed_batch(Stream& stream);
+    // Frees what only waits for more, for a stream that finds a pool or a queue empty.
+    void make_room(const Destination& destination);
+    // Its target keeps replies until we send another batch.
+    void keep_in_mind(Destination& destination);
+
+    // Links, in links.cpp. These three return null, and see to it, if the link is not open.
+
+    Link* choose_link(Stream& stream, Load load);
+    // For a request that touches a GPU or an extra heap: one between the NICs that are near the memory at both ends.
+    Link* choose_near_link(Stream& stream, const Request& request, Load load);
+    Link* if_open(Stream& stream, Link& link);
+
+    // At start-up. A rail is good once one of its links has opened.
+    void probe(int pe, RailPair rails);
+    void end_probes();
+    [[nodiscard]] RailSet good_rails() const { return good_rails_; }
+
+    // The program's side.
+
+    // Sends what a call has left to send.
     void issued();
-    // The program's calls that have gone into batches so far.
-    [[nodiscard]] std::uint64_t calls() const;
-
-    // For a wait until the channel's present operations have finished.
-    void prepare_finish(Channel& channel);
-    // Sends the channel's open batches.
-    void flush(Channel& channel);
-    // Sends those that this thread opened, on any channel. `is_paced`: only as often as a signal may leave at once.
-    void flush_own(bool is_paced);
+    // Sends the open batches of the set.
+    void send_batches(const StreamSet& set);
+    // Sends those that this thread opened, of any set. `is_paced`: only as often as a signal may leave at once.
+    void send_own_batches(bool is_paced);
+    // For a wait until the present requests of the set have finished.
+    void prepare_quiet(StreamSet& set);
+    void close_runs();
 
     // Returns whether anything happened.
     bool poll(Urgency least_answered = Urgency::soon);
     // Polls for a program that will not stay, and goes on while a stream comes in.
     bool poll_in_passing();
+    // For a thread that a descriptor has woken, which may have been for a connection.
+    void expect_events() { events_read_ = 0; }
 
-    [[nodiscard]] Seconds last_poll() const { return time_; }
-    [[nodiscard]] Seconds next_tick() const { return ticked_ + tick; }
+    [[nodiscard]] Seconds next_tick() const { return ticked_ + tuning::tick; }
+    // Whether something is left that no descriptor will announce.
     [[nodiscard]] bool needs_timer() const;
-    [[nodiscard]] bool is_idle() const { return streams_.active().empty() && !messenger_.has_unsent(); }
+    [[nodiscard]] bool is_idle() const {
+        return requests.available() == requests.size() && !transport.rails.has_unsent();
+    }
+
+    SpinLock mutex;
+    const unsigned number;
+    const Job& job;
+    const Setup& setup;
+    Transport transport;
+    const std::size_t payload_limit;   // of a message
+    const std::size_t largest_record;  // for a put or a get
+    Pool<Request> requests;
+    Pool<Buffer> buffers;
+    Balancer balancer;
+    NativeTransfers native;
+    BatchReceiver receiver;
+    LinkMonitor monitor;
+    Recovery recovery;
+    Watchdog watchdog;
+    Progress::Duty duty;
+
+    List<Run, &Run::in_open> open_runs;
+    RequestQueue refused_batches;
+    std::uint64_t last_ticket = 0;
+    unsigned prompt_signals = tuning::prompt_signals;  // that may still leave at once
+    bool expects_quiet = true;  // the program last blocked in one, so it will want its acknowledgements at once
+    bool has_filled_batch = false;
 
 private:
-    friend Ports;
-    void news() { time_ = now(); }
-    bool completed(Flight& flight) {
-        if (flight.cargo != Flight::Cargo::shot) return completed_in_full(flight);
-        volleys_.completed(flight);
-        return true;
-    }
-    bool completed_in_full(Flight& flight);
-    void transferred(const Flight& flight);
-    bool received(std::uint8_t rail, const MessageBuffer& message, std::size_t size);
-    void failed(Flight& flight, const std::string& reason);
-    void on_tick();
+    friend Rails;
 
-    SpinLock lock_;
-    const unsigned number_;
-    const Failures& failures_;
-    Ports ports_;
-    Peers peers_;
-    Pool<MessageBuffer> buffers_;
-    Streams streams_;
-    Balancer balancer_;
-    Messenger messenger_;
-    Flusher flusher_;
-    Volleys volleys_;
-    Conversation conversation_;
-    Issuer issuer_;
-    NativeEngine engine_;
-    Dispatcher dispatcher_;
-    Watchdog watchdog_;
-    Medic medic_;
-    Attendance attendance_;
-    Seconds time_ = now();  // as of the last poll
+    Stream* add_stream(StreamSet& set, int pe);
+    void run() {
+        while (Stream* stream = ready_.first()) {
+            move(*stream, nullptr);
+            stream->advance(*this);
+        }
+    }
+    [[nodiscard]] bool has_chores() const {
+        return !refused_.empty() || transport.rails.has_unsent() || native.has_chores() || recovery.has_due();
+    }
+    void do_chores(std::size_t most_retries);
+    void read_clock(bool is_active);
+    void tick();
+    void resend_refused();
+    void release_replies();
+    void replace_gateway(Destination& destination);
+
+    // What a poll reports.
+    void completed(void* context);
+    void completed(Request& request);
+    void ended(Run& run);
+    void received(std::size_t rail, const MessageHeader& header, std::span<const std::byte> payload);
+    void hear_answer(Link& link, const MessageHeader& header, std::span<const std::byte> payload);
+    void drain(std::size_t rail);
+
+    // In links.cpp.
+    void hear_unlinked(std::size_t rail, const MessageHeader& header, std::span<const std::byte> payload);
+    void hear_control(Link& link, const MessageHeader& header, std::span<const std::byte> payload);
+    bool has_key(Stream& stream, Link& link, Location place);
+    void failed(const Rail::Failure& failure);
+    void lose(Request& transfer, const std::string& reason);
+    void read_events();
+    void handle(std::size_t rail, const ConnectionEvent& event);
+    void close_due_links();
+    std::vector<Request*> in_flight_on(const Link& link) const;
+    void settle(const Link& link, std::uint64_t writes_landed);
+    void resend_batches(const Link& link);
+
+    const NodeMemory& memory_;
+    std::deque<Destination> destinations_;
+    Table<std::uint32_t, Destination*> gateways_;  // by node
+    std::vector<Destination*> keepers_;
+    std::unique_ptr<StreamSet> own_streams_;  // for the empty batches that those need
+    List<StreamSet, &StreamSet::in_worker> sets_;
+    StreamLine ready_;
+    StreamLine refused_;
+    List<Stream, &Stream::in_filling> filling_;  // those with an open batch, oldest first
+    unsigned filling_count_ = 0;
+    std::map<std::tuple<int, RailSet, RailSet>, std::vector<Link*>> near_links_;  // by PE, our rails and its rails
+    std::vector<Link*> probed_;
+    std::atomic<RailSet> good_rails_ = 0;
+
+    Seconds time_ = now();
     Seconds ticked_ = time_;
-    bool has_bulk_ = false;  // came in the last poll
+    Seconds busy_at_ = 0;  // when a poll last found something, roughly
+    Seconds events_read_ = 0;
+    Seconds connecting_until_ = 0;  // so long every idle poll reads the events
+    unsigned busy_polls_ = 0;       // since the clock was read
+    bool has_bulk_ = false;         // came in the last poll
 };
 
 }  // namespace railshmem

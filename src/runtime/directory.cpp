@@ -13,7 +13,7 @@ void LauncherDirectory::exchange_bad_rails(RailSet bad) {
 LauncherDirectory::Orders LauncherDirectory::orders_for(int pe) const {
     const std::lock_guard lock(mutex_);
     Orders& orders = orders_[pe];
-    if (!orders.card.valid()) orders.card = launcher_.send_for(pe, "card");
+    if (!orders.info.valid()) orders.info = launcher_.send_for(pe, "info");
     if (!orders.bad_rails.valid() && probed_) orders.bad_rails = launcher_.send_for(pe, "bad");
     return orders;
 }
@@ -23,10 +23,10 @@ bool LauncherDirectory::is_at_hand(int pe) const {
         return !order.valid() || order.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
     };
     const Orders orders = orders_for(pe);
-    return has_come(orders.card) && has_come(orders.bad_rails);
+    return has_come(orders.info) && has_come(orders.bad_rails);
 }
 
-Card LauncherDirectory::card(int pe) const { return from_blob<Card>(orders_for(pe).card.get()); }
+PeerInfo LauncherDirectory::info(int pe) const { return from_blob<PeerInfo>(orders_for(pe).info.get()); }
 
 RailSet LauncherDirectory::bad_rails(int pe) const {
     if (const std::lock_guard lock(mutex_); pe == launcher_.pe()) return own_bad_rails_;

@@ -5,7 +5,7 @@
 #include <unordered_map>
 
 #include "launch/launcher.hpp"
-#include "network/link/card.hpp"
+#include "network/link/peer_info.hpp"
 
 namespace railshmem {
 
@@ -13,20 +13,20 @@ class LauncherDirectory final : public Directory {
 public:
     explicit LauncherDirectory(Launcher& launcher) : launcher_(launcher) {}
 
-    void publish_card(const Card& card) { launcher_.publish(Launcher::Scope::job, "card", card); }
+    void publish_info(const PeerInfo& info) { launcher_.publish(Launcher::Scope::job, "info", info); }
     // Collective over the job.
     void exchange_bad_rails(RailSet bad);
     // It waits, and keeps nothing.
     [[nodiscard]] RailSet read_bad_rails(int pe) const { return launcher_.read<RailSet>(pe, "bad"); }
 
     [[nodiscard]] bool is_at_hand(int pe) const override;
-    [[nodiscard]] Card card(int pe) const override;
+    [[nodiscard]] PeerInfo info(int pe) const override;
     [[nodiscard]] RailSet bad_rails(int pe) const override;
 
 private:
     using Order = std::shared_future<std::string>;
     struct Orders {
-        Order card;
+        Order info;
         Order bad_rails;  // none before the rails are probed
     };
 

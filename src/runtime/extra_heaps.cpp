@@ -58,7 +58,7 @@ bool ExtraHeaps::make_device_heap(std::size_t first_block) {
         added.memory = gpu.allocate(round_up(size, device_page));
         added.heap.memory = {added.memory.get(), size};
         gpu.adopt({added.memory.get(), size});
-        if (routes.network) added.inlet = std::make_unique<Inlet>(gpu);
+        if (routes.network) added.copier = std::make_unique<RecordCopier>(gpu);
     });
     if (any_complains(failure.empty() ? "" : concat(current_routine, " returns NULL on all PEs: ", failure)))
         return false;
@@ -89,7 +89,7 @@ void ExtraHeaps::supply(const std::optional<SuppliedHeap>& heap) {
     if (heap->type != SuppliedHeap::host_type) {
         Gpu& gpu = *(added.heap.gpu = &open_gpu(heap->type, heap->device));
         gpu.adopt({heap->memory.base, heap->memory.size});
-        if (routes.network) added.inlet = std::make_unique<Inlet>(gpu);
+        if (routes.network) added.copier = std::make_unique<RecordCopier>(gpu);
     }
     if (!is_known) add(std::move(added));
 }
@@ -98,13 +98,13 @@ void ExtraHeaps::add(Added added) {
     Added& kept = added_.emplace_back(std::move(added));
     ExtraHeap& heap = kept.heap;
     heap.bases[routes.me] = heap.memory.base;
-    if (!porter_ && !neighbours_.empty())
-        memory_.porter = (porter_ = std::make_unique<Porter>(memory_, neighbours_)).get();
+    if (!copy_server_ && !neighbours_.empty())
+        memory_.copy_server = (copy_server_ = std::make_unique<CopyServer>(memory_, neighbours_)).get();
     if (heap.gpu) open_neighbours(heap);
     if (Network* network = routes.network) {
-        const bool can_register = !heap.gpu || network->reaches_devices();
+        const bool can_register = !network->batches_all() && (!heap.gpu || network->reaches_devices());
         const std::string failure = !can_register ? "" : attempt([&] {
-            network->freight().expose(heap.segment, heap.memory, heap.gpu ? heap.gpu->residence : Residence{});
+            network->expose(heap.segment, heap.memory, heap.gpu ? heap.gpu->residence : Residence{});
         });
         const bool is_refused =
             any_complains(failure.empty() ? ""
@@ -112,22 +112,22 @@ void ExtraHeaps::add(Added added) {
                                                    "slower, since the NICs refuse it: ",
                                                    failure));
         heap.is_registered = extremes(can_register && !is_refused).first;
-        network->freight().serve(heap.segment, {heap.memory, kept.inlet.get()},
-                                 heap.gpu ? memory_.rails_near(*heap.gpu) : any_rail);
+        network->serve(heap.segment, {heap.memory, kept.copier.get()},
+                       heap.gpu ? memory_.rails_near(*heap.gpu) : any_rail);
     }
     memory_.add(heap);
     world_.sync();
 }
 
 void ExtraHeaps::open_neighbours(ExtraHeap& heap) {
-    auto& ours = Porter::desk_of(routes.me).shared_name;
+    auto& ours = CopyServer::slot_of(routes.me).shared_name;
     ours[0] = 0;
     std::string failure = neighbours_.empty() ? "" : attempt([&] {
         ours[0] = static_cast<char>(heap.gpu->share(heap.memory.base).copy(&ours[1], ours.size() - 1));
     });
     world_.sync();
     for (const int pe : neighbours_) {
-        const auto& theirs = Porter::desk_of(pe).shared_name;
+        const auto& theirs = CopyServer::slot_of(pe).shared_name;
         if (theirs[0] == 0) continue;
         const std::string refusal = attempt([&] {
             heap.bases[pe] = opened_.emplace_back(heap.gpu->open_shared({&theirs[1], &theirs[1] + theirs[0]})).get();

@@ -1,8 +1,8 @@
 // Adds the heap on the GPU and the heap that the program supplies, and owns what they need.
 #pragma once
 
-#include "comm/porter.hpp"
-#include "device/inlet.hpp"
+#include "comm/copy_server.hpp"
+#include "device/record_copier.hpp"
 #include "runtime/heap.hpp"
 
 namespace railshmem {
@@ -37,7 +37,7 @@ private:
     struct Added {
         ExtraHeap heap;
         Holding memory{};  // if it is ours
-        std::unique_ptr<Inlet> inlet{};
+        std::unique_ptr<RecordCopier> copier{};
     };
 
     bool make_device_heap(std::size_t first_block);
@@ -53,7 +53,7 @@ private:
     std::list<Added> added_;
     std::vector<Holding> opened_;
     std::optional<Heap> device_books_;
-    std::unique_ptr<Porter> porter_;
+    std::unique_ptr<CopyServer> copy_server_;
 };
 
 }  // namespace railshmem

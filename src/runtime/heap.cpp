@@ -20,7 +20,7 @@ Heap::Heap(Extent memory, std::size_t largest_alignment, Group& world, Options o
       allocator_(memory.size) {
     if (!options.is_guarded) return;
     blocks_.emplace(memory, !options.is_on_device);
-    if (const auto first = allocator_.allocate(MessageBuffer::size)) rest(*first);
+    if (const auto first = allocator_.allocate(sizeof Buffer::message)) rest(*first);
 }
 
 void Heap::barrier() {

@@ -20,12 +20,12 @@ Hosts Hosts::read(const Launcher& launcher) {
     return hosts;
 }
 
-std::vector<int> Hosts::islands(int pes) const {
-    std::vector<int> island_of(static_cast<std::size_t>(pes));
+std::vector<int> Hosts::nodes(int pes) const {
+    std::vector<int> node_of(static_cast<std::size_t>(pes));
     for (const Host& host : all)
         for (const int pe : host.pes)
-            island_of[static_cast<std::size_t>(pe)] = host.shares_memory ? host.pes.front() : pe;
-    return island_of;
+            node_of[static_cast<std::size_t>(pe)] = host.shares_memory ? host.pes.front() : pe;
+    return node_of;
 }
 
 std::size_t Hosts::smallest_heap() const {

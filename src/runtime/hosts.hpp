@@ -24,7 +24,7 @@ struct Hosts {
     static Hosts read(const Launcher& launcher);
 
     // For each PE, the first PE of those that it shares memory with.
-    [[nodiscard]] std::vector<int> islands(int pes) const;
+    [[nodiscard]] std::vector<int> nodes(int pes) const;
     [[nodiscard]] std::size_t smallest_heap() const;
 
     std::vector<Host> all;

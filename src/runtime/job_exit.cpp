@@ -21,7 +21,7 @@ std::uint64_t* request() {
 
 }  // namespace
 
-JobExit::JobExit(Launcher& launcher, std::span<const int> island_of) : launcher_(launcher), island_of_(island_of) {
+JobExit::JobExit(Launcher& launcher, std::span<const int> node_of) : launcher_(launcher), node_of_(node_of) {
     if (launcher.pes() > 1) thread_ = start_thread("shmem-exit", [this] { watch(); });
 }
 
@@ -45,7 +45,7 @@ void JobExit::watch() {
         State running = State::running;
         if (const std::uint64_t word = load_word(request());
             word != 0 && state_.compare_exchange_strong(running, State::told)) {
-            if (island_of_[static_cast<std::size_t>(routes.me)] == routes.me) tell(false);
+            if (node_of_[static_cast<std::size_t>(routes.me)] == routes.me) tell(false);
             std::cout.flush();
             fcloseall();  // As exit does, this flushes without the locks that a thread blocked in a read would hold.
             meet_others(static_cast<int>(word));
@@ -55,11 +55,11 @@ void JobExit::watch() {
     }
 }
 
-// Another island hears it from its first PE.
-void JobExit::tell(bool other_islands) const {
+// Another node hears it from its first PE.
+void JobExit::tell(bool other_nodes) const {
     for (int pe = 0; pe < launcher_.pes(); ++pe)
-        if (is_mapped(pe) || (other_islands && island_of_[static_cast<std::size_t>(pe)] == pe))
-            send_note(pe, request_word, nullptr, 0, request_word, load_word(request()));
+        if (is_mapped(pe) || (other_nodes && node_of_[static_cast<std::size_t>(pe)] == pe))
+            send_control(pe, request_word, nullptr, 0, request_word, load_word(request()));
 }
 
 // Nobody leaves before all have flushed, since the first failing status makes the launcher kill the rest.

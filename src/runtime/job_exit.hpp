@@ -15,8 +15,8 @@ namespace railshmem {
 
 class JobExit {
 public:
-    // `island_of` names, for each PE, the first of those that it shares memory with.
-    JobExit(Launcher& launcher, std::span<const int> island_of);
+    // `node_of` names, for each PE, the first of those that it shares memory with.
+    JobExit(Launcher& launcher, std::span<const int> node_of);
     JobExit(const JobExit&) = delete;
     JobExit& operator=(const JobExit&) = delete;
     ~JobExit();
@@ -37,11 +37,11 @@ private:
     enum class State { running, ending, told };
 
     void watch();
-    void tell(bool other_islands) const;
+    void tell(bool other_nodes) const;
     void meet_others(int status) const;
 
     Launcher& launcher_;
-    std::span<const int> island_of_;
+    std::span<const int> node_of_;
     std::atomic<State> state_ = State::running;
     std::mutex mutex_;
     std::condition_variable wakeup_;

@@ -1,6 +1,6 @@
 #include "runtime/open_network.hpp"
 
-#include "comm/porter.hpp"
+#include "comm/copy_server.hpp"
 #include "memory/executable.hpp"
 #include "network/assignment.hpp"
 #include "network/nearness.hpp"
@@ -18,30 +18,30 @@ PinBudget::Demand pinning_demand(const Segments& segments, std::size_t rails) {
 }
 
 // A gateway writes to its neighbours' variables on the word of the sender, so all of them must run one executable.
-Islands islands_of(const Hosts& hosts, const Launcher& launcher) {
+Nodes nodes_of(const Hosts& hosts, const Launcher& launcher) {
     // On hosts of equal size the gateway is the PE of our local rank. Smaller hosts take turns over a larger one's PEs.
     auto turn = static_cast<std::size_t>(launcher.local_rank());
     for (std::size_t host = 0; host < hosts.mine; ++host) turn += hosts.all[host].pes.size();
-    Islands islands(launcher.pes(), turn);
+    Nodes nodes(launcher.pes(), turn);
     for (const Host& host : hosts.all)
-        if (host.pes.size() > 2 && host.executable == Executable::instance().identity) islands.add(host.pes);
-    return islands;
+        if (host.pes.size() > 2 && host.executable == Executable::instance().identity) nodes.add(host.pes);
+    return nodes;
 }
 
-Neighbourhood neighbourhood_of(const Hosts& hosts, const Launcher& launcher, const Segments& segments,
-                               const Neighbours& neighbours) {
-    Neighbourhood near{.sizes = {hosts.smallest_heap(), segments[data_segment].size, SymmetricMemory::scratch_size},
-                       .registry_offset = SymmetricMemory::scratch_size + sizeof(Porter::Desk)};
+NodeMemory node_memory_of(const Hosts& hosts, const Launcher& launcher, const Segments& segments,
+                          const Neighbours& neighbours) {
+    NodeMemory near{.sizes = {hosts.smallest_heap(), segments[data_segment].size, SymmetricMemory::scratch_size},
+                    .registry_offset = SymmetricMemory::scratch_size + sizeof(CopyServer::Slot)};
     const int me = launcher.pe();
     std::span members(&me, 1);
     if (const Host& host = hosts.all[hosts.mine]; host.executable != 0) {
         const auto rank = static_cast<std::size_t>(launcher.local_rank());
-        near.my_seat = rank % Islands::width;
-        members = std::span(host.pes).subspan(rank - near.my_seat);
-        members = members.first(std::min(members.size(), Islands::width));
+        near.my_index = rank % Nodes::width;
+        members = std::span(host.pes).subspan(rank - near.my_index);
+        members = members.first(std::min(members.size(), Nodes::width));
     }
     for (const int pe : members) {
-        Neighbourhood::Bases& bases = near.members.emplace_back();
+        NodeMemory::Bases& bases = near.members.emplace_back();
         for (std::size_t segment = 0; segment < segment_count; ++segment)
             bases[segment] = neighbours.bases(segment)[pe];
     }
@@ -55,7 +55,7 @@ OpenNetwork::OpenNetwork(Launcher& launcher, const Settings& settings, Symmetric
     : directory_(launcher),
       selection_(
           select_nics(settings, static_cast<int>(host.pes.size()) < launcher.pes(), settings.failover_seconds > 0)),
-      is_spokesman_(launcher.pe() == 0) {
+      may_warn_(launcher.pe() == 0) {
     prepare_for_devices(settings, host.pes.size(), expects_devices);
     if (launcher.local_rank() == 0)
         for (const std::string& warning : selection_.warnings) warn(warning);
@@ -72,15 +72,15 @@ OpenNetwork::OpenNetwork(Launcher& launcher, const Settings& settings, Symmetric
         host.executable = Executable::instance().identity;
     const std::vector<std::string> failures = open_working_rails(launcher, settings, memory.segments(), host);
     if (launcher.local_rank() == 0 && descriptors_->is_short()) warn(descriptors_->shortage());
-    directory_.publish_card(network_->card());
+    directory_.publish_info(network_->info());
     Hosts::publish(launcher, host);
     launcher.exchange(Launcher::Scope::job);
 
     hosts_ = Hosts::read(launcher);
-    Neighbourhood neighbourhood = neighbourhood_of(hosts_, launcher, memory.segments(), neighbours);
+    NodeMemory node_memory = node_memory_of(hosts_, launcher, memory.segments(), neighbours);
     for (const std::string& failure : failures)
-        if (neighbourhood.is_news(std::hash<std::string>()(failure))) warn(failure);
-    network_->start(islands_of(hosts_, launcher), std::move(neighbourhood));
+        if (node_memory.is_news(std::hash<std::string>()(failure))) warn(failure);
+    network_->start(nodes_of(hosts_, launcher), std::move(node_memory));
     progress_thread_ = std::make_unique<ProgressThread>(network_->progress());
     if (hosts_.all.size() > 1)
         leave_out_bad_rails(*network_, launcher, directory_, hosts_, settings.timeout_seconds, *descriptors_);
@@ -102,9 +102,9 @@ void OpenNetwork::prepare_for_devices(const Settings& settings, std::size_t loca
 
 RailSet OpenNetwork::rails_near(const Gpu& gpu) {
     const std::vector<Nic>& nics = selection_.nics;
-    const std::vector<RailCard>& rails = network_->card().rails;
+    const std::vector<RailInfo>& rails = network_->info().rails;
     const auto complain = [&](const std::string& text) {
-        if (std::exchange(is_spokesman_, false)) warn(text);
+        if (std::exchange(may_warn_, false)) warn(text);
     };
     if (!topology_ && selection_.provider->pci_since)
         complain(
@@ -121,7 +121,7 @@ RailSet OpenNetwork::rails_near(const Gpu& gpu) {
         if (std::none_of(selection_.warnings.begin(), selection_.warnings.end(), says_so))
             complain(unplaced_warning(nics));
         // The PEs are not all to send through the first.
-        return std::count_if(rails.begin(), rails.end(), [](const RailCard& rail) { return rail.transmits; }) > 1 &&
+        return std::count_if(rails.begin(), rails.end(), [](const RailInfo& rail) { return rail.transmits; }) > 1 &&
                        all != 0
                    ? all
                    : any_rail;
@@ -160,13 +160,14 @@ void OpenNetwork::open_rails(const Launcher& launcher, const Settings& settings,
     if (topology_)
         for (const Accelerator& accelerator : accelerators_of(selection_.nics, *topology_))
             for (const std::size_t nic : accelerator.nics) roles[nic].open = true;
-    Card card{host.name, selection_.nics.front().provider, secret_number(), Executable::instance().identity, false, {}};
+    PeerInfo info{host.name, selection_.nics.front().provider, secret_number(), Executable::instance().identity, false,
+                  {}};
     Setup setup{settings, provider, {}, segments, static_cast<unsigned>(launcher.local_rank())};
     std::size_t transmitting = 0;
-    for (std::size_t i = 0; i < roles.size() && card.rails.size() < max_rails; ++i) {
+    for (std::size_t i = 0; i < roles.size() && info.rails.size() < max_rails; ++i) {
         if (!roles[i].open) continue;
         const Nic& nic = *setup.nics.emplace_back(&selection_.nics[i]);
-        card.rails.push_back({nic.name,
+        info.rails.push_back({nic.name,
                               {},
                               nic.address,
                               roles[i].transmit,
@@ -179,7 +180,7 @@ void OpenNetwork::open_rails(const Launcher& launcher, const Settings& settings,
     unsigned spare_workers = provider.spare_workers;
     if (pin_budget_) {
         const std::size_t heap = segments[heap_segment].size;
-        const PinBudget::Demand demand = pinning_demand(segments, card.rails.size());
+        const PinBudget::Demand demand = pinning_demand(segments, info.rails.size());
         pin_budget_->claim(heap, demand);
         spare_workers = static_cast<unsigned>(std::min<std::size_t>(
             spare_workers, pin_budget_->room_for(worker_buffers + demand.rails * endpoint_buffers, heap, demand)));
@@ -187,20 +188,21 @@ void OpenNetwork::open_rails(const Launcher& launcher, const Settings& settings,
 
     // A peer may send on other rails than we do.
     const auto pes = static_cast<std::size_t>(launcher.pes());
-    const std::size_t island = host.shares_memory ? host.pes.size() : 1;
-    const std::size_t links = (pes - island) * std::min(card.rails.size(), 2 * transmitting);
+    const std::size_t node = host.shares_memory ? host.pes.size() : 1;
+    const std::size_t links = (pes - node) * std::min(info.rails.size(), 2 * transmitting);
     descriptors_ = std::make_unique<DescriptorBudget>(
-        DescriptorBudget::Demand{card.rails.size(), links * provider.sockets_per_link, spare_workers});
+        DescriptorBudget::Demand{info.rails.size(), links * provider.sockets_per_link, spare_workers});
     setup.spare_workers = descriptors_->spare_workers();
     setup.seed = secret_number();
-    // Room for an open batch to each island, and for another on its way.
-    setup.capacities.buffers += 2 * std::min<std::size_t>(pes / std::min(island, Islands::width), 2048);
-    Job job{launcher.pe(), launcher.pes(), directory_, std::move(card)};
-    job.is_routed = [this](const RailCard& from, const IpAddress& to) {
+    // Room for an open batch to each node, and for another on its way.
+    setup.capacities.buffers += 2 * std::min<std::size_t>(pes / std::min(node, Nodes::width), 2048);
+    Job job{launcher.pe(), launcher.pes(), directory_, std::move(info)};
+    job.is_routed = [this](const RailInfo& from, const IpAddress& to) {
         return routes_.leads_out_of(from.nic, from.address, to);
     };
+    job.check_host = [this] { descriptors_->check(); };
     try {
-        network_ = std::make_unique<Network>(std::move(job), std::move(setup), [this] { descriptors_->check(); });
+        network_ = std::make_unique<Network>(std::move(job), std::move(setup));
     } catch (const Error& error) {
         // Providers give other reasons when a socket cannot be opened.
         if (descriptors_->is_short()) throw Error("", error.what(), " Also, ", descriptors_->shortage());

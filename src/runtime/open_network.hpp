@@ -37,7 +37,7 @@ private:
     LauncherDirectory directory_;
     Selection selection_;
     std::optional<Topology> topology_;  // if the NICs are prepared for GPUs
-    bool is_spokesman_;                 // it has yet to warn about GPUs, for the job
+    bool may_warn_;                     // it has yet to warn about GPUs, for the job
     RoutingTable routes_;
     std::optional<PinBudget> pin_budget_;  // where the NICs pin
     Hosts hosts_;

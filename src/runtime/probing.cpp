@@ -17,14 +17,14 @@ struct Probes {
     RailSet hopeless = 0;
 };
 
-RailSet down_rails(const Card& card) {
+RailSet down_rails(const PeerInfo& info) {
     RailSet down = 0;
-    for (std::size_t rail = 0; rail < card.rails.size(); ++rail) down |= RailSet{card.rails[rail].is_down} << rail;
+    for (std::size_t rail = 0; rail < info.rails.size(); ++rail) down |= RailSet{info.rails[rail].is_down} << rail;
     return down;
 }
 
 Probes send_probes(Network& network, const Directory& directory, const Hosts& hosts, int local_rank) {
-    const Card& mine = network.card();
+    const PeerInfo& mine = network.info();
     const std::size_t count = hosts.all.size();
     Probes probes{.hopeless = down_rails(mine)};
     for (const std::size_t direction : std::set<std::size_t>{1, count - 1}) {
@@ -32,7 +32,7 @@ Probes send_probes(Network& network, const Directory& directory, const Hosts& ho
         for (std::size_t step = 1; step < std::min(count, hosts_to_search + 1); ++step) {
             const std::vector<int>& pes = hosts.all[(hosts.mine + step * direction) % count].pes;
             const int pe = pes[static_cast<std::size_t>(local_rank) % pes.size()];
-            const Card theirs = directory.card(pe);
+            const PeerInfo theirs = directory.info(pe);
             probes.hopeless |= duplicate_addresses(mine, theirs);
             for (const RailPair pair :
                  pair_every_rail({mine.rails, probes.hopeless, network.job().is_routed},
@@ -62,9 +62,9 @@ void warn_of_bad_rails(const LauncherDirectory& directory, int pes) {
     for (int pe = 0; pe < pes; ++pe) {
         const RailSet bad = directory.read_bad_rails(pe);
         if (bad == 0) continue;
-        const Card card = directory.card(pe);
-        for (std::size_t rail = 0; rail < card.rails.size(); ++rail)
-            if ((bad & ~down_rails(card)) >> rail & 1) hosts_by_nic[card.rails[rail].nic].insert(card.host);
+        const PeerInfo info = directory.info(pe);
+        for (std::size_t rail = 0; rail < info.rails.size(); ++rail)
+            if ((bad & ~down_rails(info)) >> rail & 1) hosts_by_nic[info.rails[rail].nic].insert(info.host);
     }
     std::vector<std::string> items;
     for (const auto& [nic, hosts] : hosts_by_nic)
@@ -83,10 +83,10 @@ void leave_out_bad_rails(Network& network, Launcher& launcher, LauncherDirectory
     const Probes probes = send_probes(network, directory, hosts, launcher.local_rank());
     const RailSet bad = probes.hopeless | silent_rails(network, probes.sent, timeout);
     if (bad != 0) descriptors.check();
-    if (static_cast<std::size_t>(std::popcount(bad)) == network.card().rails.size()) {
+    if (static_cast<std::size_t>(std::popcount(bad)) == network.info().rails.size()) {
         std::vector<std::string> nics;
-        for (const RailCard& rail : network.card().rails) nics.push_back(rail.nic);
-        throw Error("no rail of ", network.card().host, " works (", joined(nics),
+        for (const RailInfo& rail : network.info().rails) nics.push_back(rail.nic);
+        throw Error("no rail of ", network.info().host, " works (", joined(nics),
                     "): no answer from other hosts, or the same address ",
                     "on two hosts. Check the links and the firewall, or select other NICs with SHMEM_OFI_DOMAIN.");
     }

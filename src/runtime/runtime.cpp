@@ -12,32 +12,32 @@ Runtime::Runtime(Launcher& launcher, Settings settings, bool expects_devices)
     : launcher_(launcher),
       settings_(std::move(settings)),
       memory_(settings_.heap_size, launcher.local_pes().size(),
-              sizeof(Porter::Desk) + Neighbourhood::registry_size(launcher.pes())),
+              sizeof(CopyServer::Slot) + NodeMemory::registry_size(launcher.pes())),
       neighbours_(launcher, memory_, !settings_.disable_shared_memory) {
-    patience = {launcher.local_pes().size() > neighbours_.cores(), settings_.stall_seconds};
+    wait_rules = {launcher.local_pes().size() > neighbours_.cores(), settings_.stall_seconds};
     checks_collectives = settings_.checking != Checking::off;
     errors_dump_core = settings_.dumps_core;
 
     const Host host{host_name(), launcher.local_pes(), neighbours_.are_mapped() && !neighbours_.are_variables_far(),
                     neighbours_.smallest_heap()};
-    const bool is_one_island = host.shares_memory && static_cast<int>(host.pes.size()) == launcher.pes();
-    if (!is_one_island) {
+    const bool is_one_node = host.shares_memory && static_cast<int>(host.pes.size()) == launcher.pes();
+    if (!is_one_node) {
         open_network_ = std::make_unique<OpenNetwork>(launcher, settings_, memory_, neighbours_, host, expects_devices);
         network_ = &open_network_->network();
         extra_memory_.find_near_rails = [this](const Gpu& gpu) { return open_network_->rails_near(gpu); };
     }
-    const Hosts hosts = is_one_island ? Hosts{{host}} : open_network_->hosts();
+    const Hosts hosts = is_one_node ? Hosts{{host}} : open_network_->hosts();
     memory_.limit_heap(hosts.smallest_heap());
     set_routes();
 
-    teams_ = std::make_unique<Teams>(hosts.islands(launcher.pes()), host.pes, !checks_collectives);
+    teams_ = std::make_unique<Teams>(hosts.nodes(launcher.pes()), host.pes, !checks_collectives);
     requests = requests_.get();
     active_sets_ = std::make_unique<ActiveSets>(*teams_);
     std::vector<int> others = host.pes;
     std::erase_if(others, [](int pe) { return pe == routes.me || !is_mapped(pe); });
     extra_heaps_ =
         std::make_unique<ExtraHeaps>(extra_memory_, teams_->world().group, others, settings_.device_heap_size);
-    job_exit_ = std::make_unique<JobExit>(launcher, teams_->island_of());
+    job_exit_ = std::make_unique<JobExit>(launcher, teams_->node_of());
     if (settings_.debug) describe_self();
     start_heap_and_checks();
     start_collector(settings_.wants_profile);
@@ -71,10 +71,10 @@ void Runtime::set_routes() {
               &extra_memory_};
     for (std::size_t segment = 0; segment < segment_count; ++segment)
         routes.bases[segment] = neighbours_.bases(segment);
-    for (Context* context : {&default_context, &note_context, &bulk_context, &other_bulk_context}) {
-        const auto purpose = context == &note_context ? Crew::Purpose::notes : Crew::Purpose::shared;
+    for (Context* context : {&default_context, &control_context, &bulk_context, &other_bulk_context}) {
+        const auto purpose = context == &control_context ? Purpose::control : Purpose::shared;
         *context = {
-            network_ ? network_->open_channel(purpose) : nullptr, {0, 1, launcher_.pes()}, nullptr, nullptr, !network_};
+            network_ ? network_->open_streams(purpose) : nullptr, {0, 1, launcher_.pes()}, nullptr, nullptr, !network_};
     }
 }
 
@@ -88,7 +88,7 @@ void Runtime::describe_self() const {
         std::array<std::vector<std::string>, 2> nics;
         for (const RailReport& rail : rail_reports())
             if (!rail.is_bad) nics.at(rail.transmits).push_back(rail.nic);
-        text += concat(", provider ", network_->card().provider, ", policy ", name_of(settings_.policy),
+        text += concat(", provider ", network_->info().provider, ", policy ", name_of(settings_.policy),
                        ", NICs: ", joined(nics[1]),
                        nics[0].empty() ? "" : concat(" (also receives on ", joined(nics[0]), ')'));
     }
@@ -98,14 +98,14 @@ void Runtime::describe_self() const {
 bool Runtime::runs_same_executable(int pe) const {
     return is_mapped(pe) && !routes.are_variables_far
                ? routes.bases[data_segment][pe] != nullptr
-               : open_network_->directory().card(pe).executable == Executable::instance().identity;
+               : open_network_->directory().info(pe).executable == Executable::instance().identity;
 }
 
 void Runtime::finish() {
     requests_->finish_all();
     check_call(teams_->world().group);
     if (delayer_) delayer_->quiet_all();
-    if (network_) network_->quiet_all_channels();
+    if (network_) network_->quiet_all();
     teams_->farewell().sync();
     if (extra_heaps_->let_go()) teams_->farewell().sync();
     job_exit_.reset();
@@ -125,7 +125,7 @@ Runtime::~Runtime() {
     open_network_.reset();
     extra_heaps_.reset();
     routes = {};
-    default_context = note_context = bulk_context = other_bulk_context = {};
+    default_context = control_context = bulk_context = other_bulk_context = {};
 }
 
 }  // namespace railshmem

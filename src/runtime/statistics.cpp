@@ -10,12 +10,12 @@ namespace railshmem {
 std::vector<RailReport> rail_reports() {
     std::vector<RailReport> reports;
     if (!routes.network) return reports;
-    const Card& card = routes.network->card();
+    const PeerInfo& info = routes.network->info();
     for (const Network::RailTotals& totals : routes.network->totals()) {
-        const RailCard& rail = card.rails[reports.size()];
-        reports.push_back({rail.nic, card.provider, rail.address, rail.transmits, totals.left_out,
+        const RailInfo& rail = info.rails[reports.size()];
+        reports.push_back({rail.nic, info.provider, rail.address, rail.transmits, totals.left_out,
                            totals.traffic.operations, totals.traffic.bytes[outward], totals.traffic.bytes[inward],
-                           totals.native_puts, totals.native_gets, totals.lost_ways, totals.traffic.losses,
+                           totals.native_puts, totals.native_gets, totals.links_down, totals.traffic.losses,
                            totals.traffic.returns});
     }
     return reports;
@@ -33,7 +33,7 @@ void print_statistics() {
     for (const RailReport& rail : rail_reports())
         row(rail.nic, rail.operations, rail.bytes_sent, rail.bytes_fetched, rail.native_puts, rail.native_gets,
             rail.links_down, rail.failures, rail.returns);
-    write_line(concat("traffic started on ", routes.network->card().host, table.str()));
+    write_line(concat("traffic started on ", routes.network->info().host, table.str()));
 }
 
 }  // namespace railshmem

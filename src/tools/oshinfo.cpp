@@ -133,7 +133,7 @@ Options parse(int count, char** arguments) try {
             case json: options.json = true; break;
             case plan: options.plan = pe_count(optarg); break;
             case policy: options.policy = parse_policy(optarg); break;
-            case placement: options.placement = choice<Placement>("--placement", optarg, {"block", "cyclic"}); break;
+            case placement: options.placement = choice<RankOrder>("--placement", optarg, {"block", "cyclic"}); break;
             case bind: options.binding = choice<Binding>("--bind", optarg, {"core", "package", "none"}); break;
             case topology: options.topology = optarg; break;
             case env: options.environment = true; break;

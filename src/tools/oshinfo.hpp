@@ -9,7 +9,7 @@
 
 namespace railshmem {
 
-enum class Placement { block, cyclic };
+enum class RankOrder { block, cyclic };
 enum class Binding { core, package, none };
 
 struct Options {
@@ -21,7 +21,7 @@ struct Options {
 
     int plan = 0;  // the number of PEs
     std::optional<Policy> policy;
-    Placement placement = Placement::block;
+    RankOrder placement = RankOrder::block;
     Binding binding = Binding::core;
     std::optional<std::string> topology;
 

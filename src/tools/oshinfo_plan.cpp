@@ -69,7 +69,7 @@ std::vector<Cpus> place(const Options& options, const Topology& topology) {
             if (options.binding == Binding::core && within(core, topology.packages[package])) slots.push_back(core);
         if (slots.empty()) slots = {topology.packages[package]};
         for (std::size_t rank = 0, taken = 0; rank < count; ++rank)
-            if ((options.placement == Placement::block ? rank * packages / count : rank % packages) == package)
+            if ((options.placement == RankOrder::block ? rank * packages / count : rank % packages) == package)
                 bindings[rank] = slots[taken++ % slots.size()];
     }
     return bindings;
@@ -86,8 +86,8 @@ Plan make_plan(const Options& options, const Settings& settings) {
         plan.nics = std::move(selection.nics);
     }
     for (const Cpus& binding : place(options, plan.topology)) {
-        const Seat seat{static_cast<int>(plan.pes.size()), options.plan, binding};
-        const std::vector<NicRole> roles = assign_nics(plan.nics, plan.policy, seat, plan.topology);
+        const Placement placement{static_cast<int>(plan.pes.size()), options.plan, binding};
+        const std::vector<NicRole> roles = assign_nics(plan.nics, plan.policy, placement, plan.topology);
         PlannedPe& pe = plan.pes.emplace_back(PlannedPe{binding, {}});
         for (std::size_t i = 0; i < roles.size(); ++i)
             if (roles[i].transmit) pe.nics.push_back(plan.nics[i].name);

@@ -1,66 +1,85 @@
-// The sending half of the messenger: numbers batches, keeps to the credits, and keeps each batch until it is answered.
+// The sending end of exactly-once messages, toward one PE or one node. It numbers batches, keeps to the credits, and
+// knows each batch until it is answered.
 #pragma once
 
-#include "network/batch/batch.hpp"
-#include "network/batch/greeter.hpp"
+#include "network/link/rails.hpp"
 
 namespace railshmem {
 
-class Sender {
+class BatchSender {
 public:
-    // A buffer that the provider still reads when its batch is done goes back to `buffers` later.
-    Sender(const Job& job, Ports& ports, Courier& courier, Greeter& greeter, Pool<MessageBuffer>& buffers)
-        : job_(job), ports_(ports), courier_(courier), greeter_(greeter), buffers_(buffers) {}
+    explicit BatchSender(bool is_relayed) : is_relayed_(is_relayed) {}
 
-    // The hop will not apply it before the batch that `batch.after` names.
-    Start send(Batch& batch, Link& link, Urgency urgency, Seconds time);
+    [[nodiscard]] unsigned credits_left() const { return tuning::credits - static_cast<unsigned>(next_ - oldest_); }
 
-    void sent(const Flight& flight);
+    // One that has no number yet gets it here, and needs a credit. Returns false if the rail has no room.
+    [[gnu::always_inline]] bool send(Request& batch, Link& link, Urgency urgency, Rails& rails) {
+        if (batch.rare.buffer && batch.rare.buffer->users > 1 && !move_to_copy(batch)) [[unlikely]]
+            return false;
+        const std::uint64_t number = batch.number != 0 ? batch.number : next_;
+        MessageHeader& header = batch.header();
+        header.kind = MessageKind::batch;
+        header.urgency = urgency;
+        header.is_relayed = is_relayed_;
+        header.after = static_cast<std::int8_t>(batch.after >= oldest_ ? number - batch.after : 0);
+        header.behind = static_cast<std::uint8_t>(number - oldest_);
+        header.number = number;
+        if (!rails.send(link, header, batch.writer.size(), batch.rare.buffer)) return false;
+        if (batch.number != 0) return true;
+        unanswered_[(batch.number = next_++) % tuning::credits] = &batch;
+        released_ = oldest_;
+        if (batch.fetches_atomically && batch.writer.reply_size() > sizeof(std::uint64_t)) last_kept_ = number;
+        return true;
+    }
 
-    // Takes the receipts of any message, and its data if it is a reply.
-    void hear(Link& link, const MessageHeader& header, std::span<const std::byte> payload, Seconds time);
+    [[nodiscard]] bool has_unanswered() const { return oldest_ < next_; }
+    // Null if it has been answered.
+    [[nodiscard]] Request* find(std::uint64_t number) const {
+        return number - oldest_ < next_ - oldest_ ? unanswered_[number % tuning::credits] : nullptr;
+    }
 
-    // The next batch that has been answered, with what it fetched in place; or null.
-    Batch* take_applied() { return applied_.take_first(); }
+    void answered(const Request& batch) {
+        unanswered_[batch.number % tuning::credits] = nullptr;
+        while (oldest_ < next_ && !unanswered_[oldest_ % tuning::credits]) ++oldest_;
+    }
 
-    // Sends all that the hop has not answered again, by another link. The ledger tells what has already arrived.
-    void reroute(Hop hop, Link& link, Seconds time);
+    // Calls the action for each unanswered batch that has been applied.
+    template <class Action>
+    void for_each_applied(const Acknowledgements& heard, const Action& action) const {
+        const std::uint64_t newest = heard.newest[is_relayed_];
+        for (std::uint64_t number = oldest_; number <= newest && newest < next_; ++number)
+            if (Request* batch = find(number); batch && (heard.applied[is_relayed_] >> (newest - number) & 1))
+                action(*batch);
+    }
 
-    // Sends those again that may have been lost on the link; by another, if it is down.
-    void repeat(const Link& link, Seconds sent_before, Seconds time);
+    template <class Action>
+    void for_each_unanswered(const Action& action) const {
+        for (Request* batch : unanswered_)
+            if (batch) action(*batch);
+    }
 
-    // Sends what was refused, rerouted or is to be repeated, if its time has come.
-    void resend(Seconds time);
-    [[nodiscard]] bool has_unsent() const { return !unsent_.empty(); }
+    // The receiver keeps what several atomics have fetched, until a later batch shows that we have it. If the program
+    // sends none, an empty one is needed.
+    [[nodiscard]] bool has_kept_replies() const { return released_ <= last_kept_; }
+    [[nodiscard]] bool needs_empty_batch() const { return has_kept_replies() && oldest_ > last_kept_; }
 
 private:
-    struct Outbox {
-        [[nodiscard]] Batch* find(std::uint64_t number) const {
-            return number >= floor && number < next ? batches[number % credits] : nullptr;
-        }
+    // The provider still has the buffer, perhaps for as long as a gateway is stopped or a link is dead.
+    static bool move_to_copy(Request& batch) {
+        Buffer& held = *batch.rare.buffer;
+        if (held.pool->available() == 0) return false;
+        batch.rare.buffer = Buffer::take(*held.pool, *held.account);
+        batch.writer.move_to(batch.rare.buffer->message.payload.data());
+        held.release();
+        return true;
+    }
 
-        std::uint64_t next = 1;
-        std::uint64_t floor = 1;      // the oldest unanswered
-        std::uint64_t last_kept = 0;  // the newest whose reply the hop keeps
-        std::array<Batch*, credits> batches{};
-    };
-
-    Outbox* outbox_of(const Peer& peer, bool is_relayed);
-    static void move(Batch& batch, Link& link, Seconds time);
-    bool post(Batch& batch, Link& link, const Outbox& outbox, Urgency urgency);
-    void take_receipts(Link& link, bool is_relayed, const Receipts& receipts, Seconds time);
-    void finish(Outbox& outbox, Batch& batch, Link& link, Seconds time);
-    void schedule(Batch& batch, Seconds time);
-    static void leave_buffer(Batch& batch);
-
-    const Job& job_;
-    Ports& ports_;
-    Courier& courier_;
-    Greeter& greeter_;
-    Pool<MessageBuffer>& buffers_;
-    Table<std::uint32_t, Outbox> outboxes_;  // by hop
-    Batches unsent_;
-    Batches applied_;
+    bool is_relayed_;
+    std::uint64_t next_ = 1;
+    std::uint64_t oldest_ = 1;    // unanswered
+    std::uint64_t released_ = 1;  // a batch has said that all below this are answered
+    std::uint64_t last_kept_ = 0;
+    std::array<Request*, tuning::credits> unanswered_{};
 };
 
 }  // namespace railshmem

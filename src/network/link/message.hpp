@@ -1,63 +1,96 @@
-// The header of every message. The records of a batch, the data of a reply, a notice or the name of an endpoint follow
-// it.
+// What travels in a message: a header, and then the records of a batch, the data of a reply, or a few words.
 #pragma once
 
 #include <array>
 #include <cstddef>
 #include <cstdint>
 
+#include "base/containers.hpp"
+#include "network/tuning.hpp"
+
 namespace railshmem {
 
-enum class MessageKind : std::uint8_t { batch, reply, receipts, probe, echo, notice, padding };
+enum class MessageKind : std::uint8_t {
+    padding,  // all zeros, to show that large messages pass
+    batch,
+    reply,
+    acknowledgement,  // nothing but the header
+    refusal,          // the batch is to be sent again
+    probe,
+    echo,
+    hello,  // where a rail has no connections, these two carry the handshake
+    welcome,
+    cut,     // close your end of a link
+    landed,  // it is closed, and so many of your writes had landed
+    keys_wanted,
+    keys,  // of the extra heaps
+};
 
-// When the sender of a batch wants to hear that it was applied. A receipt that rides on another message is free.
+// When the sender of a batch wants to hear that it was applied. An acknowledgement that rides on a message is free.
 enum class Urgency : std::uint8_t {
-    lazy,  // within a millisecond or so
+    lazy,  // within a tick or so
     soon,  // when the target next polls, having found nothing to say in return
     now,
 };
 
-// A worker numbers its batches to each hop from 1, and sends none that is this far beyond the oldest unanswered one.
-constexpr unsigned credits = 32;
+// Which of the latest batches from one worker were applied: its direct ones, and its relayed ones. Bit n stands for
+// number `newest` - n. Every message repeats them, so one that is lost is made good by the next.
+struct Acknowledgements {
+    std::array<std::uint64_t, 2> newest;
+    std::array<std::uint32_t, 2> applied;
 
-// What became of the latest batches from one hop. Bit n stands for number `newest` - n. Each message repeats which were
-// applied, so a receipt that is lost is made good by the next.
-struct Receipts {
-    std::uint64_t newest;
-    std::uint32_t applied;
-    std::uint32_t refused;  // to be sent again
-
-    void note(std::uint64_t number, bool was_applied) {
-        if (number > newest) {
-            for (std::uint32_t* bits : {&applied, &refused})
-                *bits = number - newest < credits ? *bits << (number - newest) : 0;
-            newest = number;
+    void add(bool is_relayed, std::uint64_t number) {
+        std::uint64_t& top = newest[is_relayed];
+        std::uint32_t& bits = applied[is_relayed];
+        if (number > top) {
+            bits = number - top < tuning::credits ? bits << (number - top) : 0;
+            top = number;
         }
-        if (newest - number < credits) (was_applied ? applied : refused) |= 1U << (newest - number);
+        if (top - number < tuning::credits) bits |= 1U << (top - number);
     }
 };
 
 struct MessageHeader {
     std::uint64_t token;  // the receiver's secret, known only within the job
-    std::uint32_t source;
-    std::uint8_t worker;
-    std::uint8_t rail;
+    std::uint32_t link;   // the receiver's id for it
     MessageKind kind;
-    Urgency urgency : 2;
-    bool is_relayed : 1;   // the batch is for the receiver's whole island, or this is the reply to such a one
-    bool is_oldest : 1;    // all earlier batches to its hop have been answered
-    std::uint64_t number;  // of this batch, or of the one that this reply answers
-    std::uint64_t stamp;   // grows with each message and transfer of the worker
-    std::uint64_t after;   // the number of a batch that must be applied first, or 0
-    std::uint64_t floor;   // the source has the replies to all its direct batches below this
-    std::array<Receipts, 2> receipts;  // for the receiver's direct batches, and for its relayed ones
+    Urgency urgency : 7;
+    bool is_relayed : 1;   // the batch is for the receiver's whole node, or this answers such a one
+    std::int8_t after;     // how far back the batch lies that must be applied first, or 0
+    std::uint8_t behind;   // how far back the sender's oldest unanswered batch lies
+    std::uint64_t number;  // of this batch, or of the one that this answers
+    Acknowledgements acknowledgements;
 };
 
-struct alignas(16) MessageBuffer {
-    static constexpr std::size_t size = 32 << 10;
-
+template <std::size_t size>
+struct Message {
     MessageHeader header;
     std::array<std::byte, size - sizeof(MessageHeader)> payload;
+};
+
+// It needs no buffer, so that no shortage of those can hold it up.
+using ShortMessage = Message<256>;
+
+// It goes back to its pool when the last user lets go, which may be the provider.
+struct alignas(16) Buffer {
+    // `account` counts the buffers that one peer ties up.
+    static Buffer* take(Pool<Buffer>& pool, unsigned& account) {
+        Buffer* buffer = pool.take();
+        buffer->pool = &pool;
+        buffer->account = &++account;
+        buffer->users = 1;
+        return buffer;
+    }
+    void release() {
+        if (--users > 0) return;
+        --*account;
+        pool->give_back(this);
+    }
+
+    Pool<Buffer>* pool;
+    unsigned* account;
+    unsigned users;
+    alignas(16) Message<32 << 10> message;
 };
 
 }  // namespace railshmem

@@ -21,7 +21,7 @@ RailSet rails_where(const Side& side, Test test) {
 std::vector<RailSet> reach_of(const Side& local, const Side& remote) {
     std::vector<RailSet> reach;
     RailSet direct = 0;
-    for (const RailCard& ours : local.rails)
+    for (const RailInfo& ours : local.rails)
         direct |= reach.emplace_back(rails_where(remote, [&](std::size_t i) {
             return remote.rails[i].fabric == ours.fabric && remote.rails[i].address.same_subnet(ours.address);
         }));
@@ -79,7 +79,7 @@ std::vector<RailPair> pair_rails(const Side& local, const Side& remote, unsigned
 std::vector<RailPair> pair_every_rail(const Side& local, const Side& remote) {
     std::array rails{local.rails, remote.rails};
     for (auto& side : rails)
-        for (RailCard& rail : side) rail.transmits = true;
+        for (RailInfo& rail : side) rail.transmits = true;
     return pair_rails({rails[0], local.bad, local.is_routed}, {rails[1], remote.bad}, 0);
 }
 

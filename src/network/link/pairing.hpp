@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "network/link/card.hpp"
+#include "network/link/peer_info.hpp"
 
 namespace railshmem {
 
@@ -17,11 +17,11 @@ struct RailPair {
 };
 
 // Whether our host has a route to the address through one of our rails.
-using IsRouted = std::function<bool(const RailCard& from, const IpAddress& to)>;
+using IsRouted = std::function<bool(const RailInfo& from, const IpAddress& to)>;
 
 // One PE's rails.
 struct Side {
-    const std::vector<RailCard>& rails;
+    const std::vector<RailInfo>& rails;
     RailSet bad = 0;
     IsRouted is_routed = {};  // only ours has it
 };

@@ -1,0 +1,126 @@
+#include "fabric/domain.hpp"
+
+#include <rdma/fi_cm.h>
+
+#include "base/random.hpp"
+#include "base/sanitizer.hpp"
+
+namespace railshmem {
+namespace {
+
+fi_hmem_iface interface_named(std::string_view name) {
+    for (int number = FI_HMEM_SYNAPSEAI; number > FI_HMEM_SYSTEM; --number) {
+        const auto interface = static_cast<fi_hmem_iface>(number);
+        std::array<char, 64> text{};
+        if (name == fi_tostr_r(text.data(), text.size(), &interface, FI_TYPE_HMEM_IFACE)) return interface;
+    }
+    return FI_HMEM_SYSTEM;
+}
+
+}  // namespace
+
+void Domain::check(long status, const char* call) const {
+    if (status < 0)
+        throw NicError(nic_, concat(call, " failed on NIC ", info_->domain_attr->name, " of provider ",
+                                    info_->fabric_attr->prov_name, ": ", Rail::error_text(status), ". ",
+                                    std::string_view(call).starts_with("fi_mr")
+                                        ? "Check ulimit -l, or lower SHMEM_SYMMETRIC_SIZE."
+                                        : "FI_LOG_LEVEL=warn tells more, and SHMEM_OFI_DOMAIN selects other NICs."));
+}
+
+Domain::Domain(const Nic& nic, const Provider& provider, std::size_t queue_size, Wakeup wakeup, bool counts)
+    : nic_(nic), provider_(provider), info_(fi_dupinfo(nic.info.get())) {
+    fabric_ = open<fid_fabric>("fi_fabric", [&](auto out) { return fi_fabric(info_->fabric_attr, out, nullptr); });
+    domain_ = open<fid_domain>("fi_domain", [&](auto out) { return fi_domain(fabric(), info_.get(), out, nullptr); });
+
+    fi_cq_attr attributes{};
+    attributes.size = queue_size;
+    attributes.format = provider.connects ? FI_CQ_FORMAT_DATA : FI_CQ_FORMAT_MSG;
+    attributes.wait_obj = wakeup == Wakeup::queue ? FI_WAIT_FD : FI_WAIT_NONE;
+    queue_ = open<fid_cq>("fi_cq_open", [&](auto out) {
+        const int status = fi_cq_open(get(), &attributes, out, nullptr);
+        if (status != -FI_ENOSYS || std::exchange(attributes.wait_obj, FI_WAIT_NONE) == FI_WAIT_NONE) return status;
+        return fi_cq_open(get(), &attributes, out, nullptr);
+    });
+    if (wakeup == Wakeup::queue && attributes.wait_obj == FI_WAIT_FD)
+        check(fi_control(&queue_->fid, FI_GETWAIT, &queue_descriptor_), "fi_control(FI_GETWAIT)");
+
+    fi_cntr_attr counting{};
+    counting.events = FI_CNTR_EVENTS_COMP;
+    counting.wait_obj = FI_WAIT_NONE;
+    for (Handle<fid_cntr>& counter : std::span(counters_).first(counts ? 2 : 0))
+        counter = open<fid_cntr>("fi_cntr_open", [&](auto out) {
+            const int status = fi_cntr_open(get(), &counting, out, nullptr);
+            return status == -FI_ENOSYS && provider.proof != Proof::counter ? 0 : status;
+        });
+}
+
+int Domain::bind(fid_ep& endpoint) const {
+    const std::uint64_t selective =
+        provider_.connects || provider_.proof == Proof::counter ? FI_SELECTIVE_COMPLETION : 0;
+    int status = fi_ep_bind(&endpoint, &queue_->fid, FI_TRANSMIT | FI_RECV | selective);
+    if (status == 0 && counters_[0]) status = fi_ep_bind(&endpoint, &counters_[0]->fid, FI_WRITE);
+    if (status == 0 && counters_[1]) status = fi_ep_bind(&endpoint, &counters_[1]->fid, FI_READ);
+    return status;
+}
+
+std::string Domain::name_of(fid& endpoint) const {
+    std::string name(Rail::longest_name, '\0');
+    std::size_t size = name.size();
+    check(fi_getname(&endpoint, name.data(), &size), "fi_getname");
+    name.resize(size);
+    return name;
+}
+
+std::optional<std::array<std::uint64_t, 2>> Domain::counters() const {
+    if (!counters_[0] || !counters_[1]) return {};
+    const ForeignLeaks leaks;
+    return {{fi_cntr_read(counters_[0].get()), fi_cntr_read(counters_[1].get())}};
+}
+
+Domain::Region Domain::make_region(std::span<std::byte> memory, Residence residence, std::uint64_t access,
+                                   fid_ep* endpoint) {
+    // A key that a stranger cannot guess, with an index that makes it unique. The top bit is reserved by some.
+    const std::size_t key_bits = 8 * std::clamp<std::size_t>(info_->domain_attr->mr_key_size, 1, 8) - 1;
+    const std::uint64_t key =
+        (provider_.small_keys ? 0 : secret_number() >> (64 - key_bits) & ~63ULL) | regions_.size();
+    const iovec bytes{memory.data(), memory.size()};
+    Handle<fid_mr> handle = open<fid_mr>("fi_mr_reg", [&](auto out) {
+        if (!residence.is_device())
+            return fi_mr_reg(get(), bytes.iov_base, bytes.iov_len, access, 0, key, 0, out, nullptr);
+        if (!abilities_of(nic_).device_memory) return -FI_ENOSYS;
+        fi_mr_attr attributes{};
+        attributes.mr_iov = &bytes;
+        attributes.iov_count = 1;
+        attributes.access = access;
+        attributes.requested_key = key;
+        attributes.iface = interface_named(residence.interface);
+        attributes.device.cuda = residence.device;  // each vendor's member is such an int
+        return fi_mr_regattr(get(), &attributes, 0, out);
+    });
+    const int mode = info_->domain_attr->mr_mode;
+    if (mode & FI_MR_ENDPOINT) {
+        check(fi_mr_bind(handle.get(), &endpoint->fid, 0), "fi_mr_bind");
+        check(fi_mr_enable(handle.get()), "fi_mr_enable");
+    }
+    const RemoteKey remote{fi_mr_key(handle.get()),
+                           mode & FI_MR_VIRT_ADDR ? reinterpret_cast<std::uintptr_t>(memory.data()) : 0};
+    return {memory, (access & FI_REMOTE_READ) != 0, std::move(handle), remote};
+}
+
+const Domain::Region* Domain::region_holding(const void* data, std::size_t size) const {
+    for (const Region& region : regions_) {
+        const auto offset =
+            reinterpret_cast<std::uintptr_t>(data) - reinterpret_cast<std::uintptr_t>(region.memory.data());
+        if (offset < region.memory.size() && size <= region.memory.size() - offset) return &region;
+    }
+    return nullptr;
+}
+
+const Domain::Region* Domain::exposed_region(std::uint64_t key) const {
+    for (const Region& region : regions_)
+        if (region.is_exposed && region.key.key == key) return &region;
+    return nullptr;
+}
+
+}  // namespace railshmem

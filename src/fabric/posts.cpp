@@ -1,0 +1,123 @@
+// What a rail sends. Whatever has a completion uses a *msg call, since providers disagree about the default flags of
+// the short forms.
+#include <rdma/fi_atomic.h>
+#include <rdma/fi_rma.h>
+
+#include "base/sanitizer.hpp"
+#include "fabric/rail_parts.hpp"
+
+namespace railshmem {
+namespace {
+
+constexpr std::uint64_t until_delivered = FI_COMPLETION | FI_DELIVERY_COMPLETE;
+
+// In the order of AtomicOp.
+constexpr std::array fabric_ops{FI_ATOMIC_READ, FI_ATOMIC_WRITE, FI_SUM, FI_BAND, FI_BOR, FI_BXOR, FI_CSWAP};
+
+struct Description {
+    fi_msg_rma message;
+    iovec here;
+    fi_rma_iov there;
+    void* descriptor;
+    fid_ep* endpoint;
+    std::uint64_t write_flags;
+    decltype(fi_ops_rma::writemsg) write;
+    Connection* connection;
+    void* emulation;  // the rail's parts, where reads are emulated
+};
+static_assert(sizeof(Description) <= sizeof(RemoteRegion));
+
+Description& description_of(RemoteRegion& region) { return *std::launder(reinterpret_cast<Description*>(&region)); }
+
+Description& fill(RemoteRegion& region, const void* local, std::size_t size, std::uint64_t address, void* context) {
+    Description& described = description_of(region);
+    described.here = {const_cast<void*>(local), size};
+    described.there.addr = address;
+    described.there.len = size;
+    described.message.context = context;
+    return described;
+}
+
+}  // namespace
+
+long Rail::inject(const Connection& connection, const void* message, std::size_t size) {
+    return fi_inject(static_cast<fid_ep*>(connection.endpoint), message, size, connection.address);
+}
+
+long Rail::send(const Connection& connection, void* message, std::size_t size, PostContext& context) {
+    const ForeignLeaks leaks;
+    const iovec bytes{message, size};
+    void* descriptor = parts_->emulates_reads ? nullptr : descriptor_of(message, size);
+    const fi_msg described{&bytes, &descriptor, 1, connection.address, &context, 0};
+    return fi_sendmsg(static_cast<fid_ep*>(connection.endpoint), &described, FI_COMPLETION | FI_INJECT_COMPLETE);
+}
+
+void Rail::describe(RemoteRegion& region, Connection& connection, std::uint64_t key, void* descriptor) {
+    Description& described = *new (&region) Description;
+    described.message = {&described.here, &described.descriptor, 1, connection.address, &described.there, 1,
+                         nullptr,         connection.remote_id};
+    described.there.key = key;
+    described.descriptor = descriptor;
+    described.endpoint = static_cast<fid_ep*>(connection.endpoint);
+    described.write_flags = until_delivered | (parts_->numbers_writes ? FI_REMOTE_CQ_DATA : 0);
+    described.write = described.endpoint->rma->writemsg;
+    described.connection = &connection;
+    described.emulation = parts_->emulates_reads ? parts_.get() : nullptr;
+}
+
+void Rail::omit_completions(RemoteRegion& region) const {
+    std::uint64_t& flags = description_of(region).write_flags;
+    flags = limits_.can_cut ? flags & ~until_delivered : FI_INJECT | FI_DELIVERY_COMPLETE;
+}
+
+void Rail::announce_more(RemoteRegion& region, bool has_more) {
+    std::uint64_t& flags = description_of(region).write_flags;
+    flags = has_more ? flags | FI_MORE : flags & ~FI_MORE;
+}
+
+long Rail::write(RemoteRegion& region, const void* from, std::size_t size, std::uint64_t to, PostContext& context) {
+    Description& described = fill(region, from, size, to, &context);
+    return described.write(described.endpoint, &described.message, described.write_flags);
+}
+
+long Rail::write_word(RemoteRegion& region, const void* from, PostContext& context, std::uint64_t to) {
+    Description& described = fill(region, from, sizeof(std::uint64_t), to, &context);
+    return described.write(described.endpoint, &described.message, described.write_flags);
+}
+
+long Rail::read(RemoteRegion& region, void* to, std::size_t size, std::uint64_t from, PostContext& context) {
+    Description& described = fill(region, to, size, from, &context);
+    if (auto* parts = static_cast<Parts*>(described.emulation))
+        return parts->reads.ask(parts->domain, *described.connection, described.message,
+                                static_cast<const Domain::Region*>(described.descriptor));
+    return fi_readmsg(described.endpoint, &described.message, FI_COMPLETION | (described.write_flags & FI_MORE));
+}
+
+long Rail::atomic(RemoteRegion& region, AtomicOp op, std::uint8_t size, bool fetches, std::uint64_t target,
+                  AtomicWords& words, PostContext& context) {
+    Description& described = description_of(region);
+    const fi_ioc operand{&words.operand, 1};
+    fi_ioc result{&words.result, 1};
+    const fi_rma_ioc there{target, 1, described.there.key};
+    void** const descriptor = &described.descriptor;
+    const fi_msg_atomic message{&operand,
+                                descriptor,
+                                1,
+                                described.message.addr,
+                                &there,
+                                1,
+                                size == 8 ? FI_UINT64 : FI_UINT32,
+                                fabric_ops[static_cast<std::size_t>(op)],
+                                &context,
+                                0};
+    // For one that fetches, delivery is the default. Asking for it costs cxi a second command.
+    if (op == AtomicOp::compare_swap) {
+        const fi_ioc expected{&words.expected, 1};
+        return fi_compare_atomicmsg(described.endpoint, &message, &expected, descriptor, 1, &result, descriptor, 1,
+                                    FI_COMPLETION);
+    }
+    if (fetches) return fi_fetch_atomicmsg(described.endpoint, &message, &result, descriptor, 1, FI_COMPLETION);
+    return fi_atomicmsg(described.endpoint, &message, until_delivered);
+}
+
+}  // namespace railshmem

@@ -1,0 +1,316 @@
+// The route's operations. Each takes its worker's lock by hand and tries the quick way. If that is not enough, it
+// leaves the lock to carry_out.
+#include "network/network.hpp"
+
+namespace railshmem {
+namespace {
+
+using issue::find_run;
+using issue::find_spot;
+using issue::Spot;
+using Lock = Worker::Lock;
+
+// The oldest unfinished request in the range that concerns the PE, or any PE if that is negative.
+const Request* oldest(const StreamSet& streams, int pe, TicketRange tickets) {
+    const Request* request = nullptr;
+    if (pe < 0) {
+        for (const Stream* stream = streams.busy.first(); stream && !request; stream = stream->in_set.next)
+            request = stream->oldest(tickets.first, tickets.last);
+        return request;
+    }
+    if (const Stream* direct = streams.to(pe)) request = direct->oldest(tickets.first, tickets.last);
+    const Nodes::Place target = streams.worker.job.nodes.place_of(pe);
+    const Stream* relay = streams.nodes[target.node].relay;
+    return request || !relay ? request : relay->oldest(tickets.first, tickets.last, 1ULL << target.index);
+}
+
+std::string describe_shortage(const StreamSet& streams, int pe) {
+    const Worker& worker = streams.worker;
+    const Stream* ahead = nullptr;
+    worker.for_each_busy([&](const Stream& stream) { ahead = ahead ? ahead : &stream; });
+    if (const Request* own = oldest(streams, pe, {0, UINT64_MAX})) ahead = own->stream;
+    return concat("room to send to PE ", pe, ahead ? ", behind " + worker.watchdog.describe(*ahead) : "");
+}
+
+// Adds as many of the blocks as the run takes, and returns how many are left. A post that announces more may be held
+// until the next, so that one must be sure to be tried.
+std::size_t add_blocks(Run& run, std::byte* local, Location remote, Blocks blocks, bool announces) {
+    for (bool has_more = true; has_more; blocks.step(local, remote)) {
+        has_more = blocks.count > 1 && run.next + 1 != run.end &&
+                   run.reaches(remote + static_cast<std::size_t>(blocks.remote_stride));
+        if (announces) Rail::announce_more(run.region, has_more);
+        if (!(run.kind == Run::gets ? run.get(local, remote, blocks.size) : run.put(remote, local, blocks.size))) break;
+    }
+    if (announces) Rail::announce_more(run.region, false);
+    return blocks.count;
+}
+
+DeviceTransfer as_batches(Direction direction, const void* local, Location remote) {
+    return {.direction = direction,
+            .local = static_cast<std::byte*>(const_cast<void*>(local)),
+            .remote = remote,
+            .size = 0,
+            .needs_target = true};
+}
+
+}  // namespace
+
+// The lock is let go only between attempts, so no attempt sees another thread's work half done.
+template <class Attempt>
+[[gnu::always_inline]] inline Ticket Network::issue_with_room(StreamSet& streams, Lock& lock, int pe,
+                                                              const Attempt& attempt) {
+    issue::Result result;
+    workers_.wait_until(
+        streams.worker, lock, false, [&] { return (result = attempt()).has_value(); },
+        [&] { return describe_shortage(streams, pe); });
+    workers_.note_user(streams.worker);
+    return result.value_or(Ticket{});
+}
+
+template <class Attempt>
+[[gnu::always_inline]] inline void Network::carry_out(StreamSet& streams, int pe, Wait wait, const Attempt& attempt) {
+    Worker& worker = streams.worker;
+    Lock lock(worker.mutex, std::adopt_lock);
+    const Ticket ticket = issue_with_room(streams, lock, pe, attempt);
+    if (wait == Wait::no || ticket.is_done()) return worker.issued();
+    worker.send_batches(streams);
+    workers_.wait_until(
+        worker, lock, true, [&] { return ticket.is_done(); },
+        [&] { return worker.watchdog.describe(*ticket.request->stream); });
+}
+
+// Puts.
+
+[[gnu::noinline]] void Network::put_slowly(StreamSet& streams, int pe, Location to, const void* source,
+                                           std::size_t size, Wait wait) {
+    if (size <= largest_whole_)
+        return carry_out(streams, pe, wait, [&] { return issue::put(streams, pe, to, source, size, wait); });
+    streams.worker.mutex.unlock();
+    transfer(streams, pe, as_batches(outward, source, to), {size});
+}
+
+void Network::record_put(StreamSet& streams, int pe, Location to, const void* source, std::size_t size, Wait wait) {
+    Worker& worker = streams.worker;
+    worker.mutex.lock();
+    const Spot spot =
+        size <= worker.largest_record ? find_spot(streams, pe, to, BatchWriter::put_cost(size), true) : Spot{};
+    if (!spot.batch) [[unlikely]]
+        return put_slowly(streams, pe, to, source, size, wait);
+    spot.put(to, source, size);
+    worker.mutex.unlock();
+}
+
+void Network::post_put(StreamSet& streams, int pe, Location to, const void* source, std::size_t size, Wait wait) {
+    SpinLock& mutex = streams.worker.mutex;
+    mutex.lock();
+    if (Run* run = find_run(streams, pe, Run::puts, to, size); run && run->put(to, source, size)) [[likely]]
+        return mutex.unlock();
+    put_slowly(streams, pe, to, source, size, wait);
+}
+
+[[gnu::noinline]] void Network::put_word_slowly(std::uint64_t word, int pe, StreamSet& streams, Location to) {
+    put_slowly(streams, pe, to, &word, sizeof word, Wait::yes);
+}
+
+[[gnu::noinline]] void Network::lock_and_put_word(std::uint64_t word, int pe, StreamSet& streams, Location to) {
+    put(streams, pe, to, &word, sizeof word, Wait::yes);
+}
+
+void Network::record_word(std::uint64_t word, int pe, StreamSet& streams, Location to) {
+    SpinLock& mutex = streams.worker.mutex;
+    if (!mutex.try_lock()) [[unlikely]]
+        return lock_and_put_word(word, pe, streams, to);
+    const Spot spot = find_spot(streams, pe, to, BatchWriter::put_cost(sizeof word), true);
+    if (!spot.batch) [[unlikely]]
+        return put_word_slowly(word, pe, streams, to);
+    spot.put(to, &word, sizeof word);
+    mutex.unlock();
+}
+
+// On a fast NIC these instructions are the message rate, so all that is unusual happens in other functions.
+void Network::post_word(std::uint64_t word, int pe, StreamSet& streams, Location to) {
+    SpinLock& mutex = streams.worker.mutex;
+    if (!mutex.try_lock()) [[unlikely]]
+        return lock_and_put_word(word, pe, streams, to);
+    const Stream* stream = streams.to(pe);
+    Run* run = stream ? stream->word_run : nullptr;
+    if (!run || !run->takes(to, streams.present_epoch())) [[unlikely]]
+        return put_word_slowly(word, pe, streams, to);
+    Run::Entry& entry = run->add_put(to, sizeof word);
+    std::memcpy(&entry.bytes, &word, sizeof word);
+    if (Rail::write_word(run->region, &entry.bytes, entry.context, to.bits + run->to_address) != 0) [[unlikely]]
+        return post_word_again(*run);
+    mutex.unlock();
+}
+
+[[gnu::noinline]] void Network::post_word_again(Run& run) {
+    run.remove_put();
+    put_word_slowly(run.next->words.operand, run.link->peer->pe, run.request->stream->set(), run.next->remote);
+}
+
+// A fence is more than the signal needs, but the data is in many batches.
+void Network::put_signal(StreamSet& streams, int pe, Location to, const void* source, std::size_t size, Location signal,
+                         const Atomic& update, Wait wait) {
+    if (size > largest_whole_ && !streams.is_control) [[unlikely]] {
+        put(streams, pe, to, source, size, wait);
+        fence(streams);
+        return atomic(streams, pe, signal, update, nullptr, Wait::no, true);
+    }
+    streams.worker.mutex.lock();
+    carry_out(streams, pe, wait,
+              [&] { return issue::put_signal(streams, pe, to, source, size, signal, update, wait); });
+}
+
+// Gets and atomics.
+
+[[gnu::noinline]] void Network::get_slowly(StreamSet& streams, int pe, void* destination, Location from,
+                                           std::size_t size, Wait wait) {
+    if (size <= largest_whole_)
+        return carry_out(streams, pe, wait, [&] { return issue::get(streams, pe, destination, from, size, wait); });
+    streams.worker.mutex.unlock();
+    const TicketRange tickets = transfer(streams, pe, as_batches(inward, destination, from), {size});
+    if (wait == Wait::yes) await(streams, pe, tickets);
+}
+
+void Network::get(StreamSet& streams, int pe, void* destination, Location from, std::size_t size, Wait wait) {
+    Worker& worker = streams.worker;
+    worker.mutex.lock();
+    if (wait == Wait::yes) return get_slowly(streams, pe, destination, from, size, wait);
+    if (!streams.uses_batches()) {
+        if (Run* run = find_run(streams, pe, Run::gets, from, size); run && run->get(destination, from, size))
+            [[likely]]
+            return worker.mutex.unlock();
+    } else if (size <= worker.largest_record) {
+        if (const Spot spot = find_spot(streams, pe, from, BatchWriter::get_cost(size), true); spot.batch) [[likely]]
+            return spot.get(destination, from, size), worker.mutex.unlock();
+    }
+    get_slowly(streams, pe, destination, from, size, wait);
+}
+
+[[gnu::noinline]] void Network::atomic_slowly(StreamSet& streams, int pe, Location target, const Atomic& atomic,
+                                              void* result, Wait wait, bool is_signal) {
+    using issue::Waiter;
+    const Waiter waiter = wait == Wait::yes ? Waiter::caller : is_signal ? Waiter::target : Waiter::nobody;
+    carry_out(streams, pe, wait, [&] { return issue::atomic(streams, pe, target, atomic, result, waiter); });
+}
+
+void Network::update(StreamSet& streams, int pe, Location target, AtomicOp op, std::uint8_t size,
+                     std::uint64_t operand) {
+    if (job_.info.native_atomics) return atomic(streams, pe, target, {op, size, operand}, nullptr, Wait::no);
+    SpinLock& mutex = streams.worker.mutex;
+    mutex.lock();
+    const Spot spot = find_spot(streams, pe, target, BatchWriter::atomic_cost(false), true);
+    if (!spot.batch) [[unlikely]]
+        return atomic_slowly(streams, pe, target, {op, size, operand}, nullptr, Wait::no, false);
+    spot.atomic(target, {op, size, operand}, nullptr);
+    mutex.unlock();
+}
+
+void Network::atomic(StreamSet& streams, int pe, Location target, const Atomic& atomic, void* result, Wait wait,
+                     bool is_signal) {
+    SpinLock& mutex = streams.worker.mutex;
+    mutex.lock();
+    Run* run =
+        wait == Wait::no ? find_run(streams, pe, result ? Run::fetches : Run::updates, target, atomic.size) : nullptr;
+    if (run && run->atomic(target, atomic, result)) return mutex.unlock();
+    atomic_slowly(streams, pe, target, atomic, result, wait, is_signal);
+}
+
+// Many blocks.
+
+TicketRange Network::move_blocks(StreamSet& streams, Lock& lock, int pe, Direction direction, std::byte* local,
+                                 Location remote, Blocks blocks) {
+    Worker& worker = streams.worker;
+    const std::size_t size = blocks.size;
+    const bool is_put = direction == outward;
+    const bool is_small = size <= worker.largest_record;
+    TicketRange tickets;
+    for (const std::size_t count = blocks.count; blocks.count > 0; blocks.step(local, remote)) {
+        if (streams.uses_batches()) {
+            if (is_put && is_small) {
+                if (const Spot spot = find_spot(streams, pe, remote, BatchWriter::put_cost(size), true); spot.batch)
+                    [[likely]] {
+                    spot.put(remote, local, size);
+                    continue;
+                }
+            } else if (is_small) {
+                if (const Spot spot = find_spot(streams, pe, remote, BatchWriter::get_cost(size), false); spot.batch)
+                    [[likely]] {
+                    spot.get(local, remote, size);
+                    tickets.add({spot.batch, spot.batch->ticket});
+                    continue;
+                }
+            }
+        } else if (Run* run = find_run(streams, pe, is_put ? Run::puts : Run::gets, remote, size)) {
+            if (!is_put) tickets.add({run->request, run->request->ticket});
+            const std::size_t left = add_blocks(*run, local, remote, blocks, setup_.provider.gathers_posts);
+            if (left == 0) break;
+            blocks.skip_to(left, local, remote);
+        }
+        tickets.add(issue_with_room(streams, lock, pe, [&] {
+            return is_put ? issue::put(streams, pe, remote, local, size, Wait::yes, true)
+                          : issue::get(streams, pe, local, remote, size, Wait::yes, true);
+        }));
+        if (blocks.count < count) worker.issued();
+    }
+    return tickets;
+}
+
+void Network::put_blocks(StreamSet& streams, int pe, Location to, const std::byte* source, Blocks blocks) {
+    if (blocks.size > largest_whole_) return void(transfer(streams, pe, as_batches(outward, source, to), blocks));
+    Lock lock(streams.worker.mutex);
+    const TicketRange tickets = move_blocks(streams, lock, pe, outward, const_cast<std::byte*>(source), to, blocks);
+    tickets.last == 0 ? streams.worker.issued() : await(streams, lock, pe, tickets);
+}
+
+void Network::get_blocks(StreamSet& streams, int pe, std::byte* destination, Location from, Blocks blocks) {
+    if (blocks.size > largest_whole_)
+        return await(streams, pe, transfer(streams, pe, as_batches(inward, destination, from), blocks));
+    Lock lock(streams.worker.mutex);
+    await(streams, lock, pe, move_blocks(streams, lock, pe, inward, destination, from, blocks));
+}
+
+TicketRange Network::transfer(StreamSet& streams, int pe, DeviceTransfer first, Blocks blocks) {
+    Lock lock(streams.worker.mutex);
+    first.needs_target |= batches_all();
+    const std::size_t most = first.needs_target ? issue::largest_piece(streams.worker) : blocks.size;
+    TicketRange tickets;
+    for (; blocks.count > 0; blocks.step(first.local, first.remote)) {
+        for (std::size_t at = 0; at < blocks.size; at += most) {
+            DeviceTransfer piece = first;
+            piece.local += at;
+            piece.remote = piece.remote + at;
+            piece.continues |= at > 0;
+            piece.size = std::min(most, blocks.size - at);
+            tickets.add(issue_with_room(streams, lock, pe, [&] { return issue::transfer(streams, pe, piece); }));
+            streams.worker.issued();
+        }
+    }
+    return tickets;
+}
+
+// Completion.
+
+void Network::await(StreamSet& streams, Lock& lock, int pe, TicketRange tickets) {
+    Worker& worker = streams.worker;
+    worker.prepare_quiet(streams);
+    workers_.wait_until(
+        worker, lock, true, [&] { return !oldest(streams, pe, tickets); },
+        [&] { return worker.watchdog.describe(*oldest(streams, pe, tickets)->stream); });
+}
+
+void Network::await(StreamSet& streams, int pe, TicketRange tickets) {
+    if (tickets.last == 0) return;
+    Lock lock(streams.worker.mutex);
+    if (oldest(streams, pe, tickets)) await(streams, lock, pe, tickets);
+}
+
+void Network::quiet(StreamSet& streams, int pe) {
+    Worker& worker = streams.worker;
+    Lock lock(worker.mutex);
+    if (streams.busy.empty()) return void(worker.prompt_signals = tuning::prompt_signals);
+    worker.expects_quiet = true;
+    await(streams, lock, pe, {0, worker.last_ticket});
+}
+
+}  // namespace railshmem
