@@ -237,7 +237,9 @@ void NativeTransfers::give_back(Request& stripe, unsigned& account) {
 
 Run* NativeTransfers::open_run(Run::Kind kind, Link& link, Location place, unsigned length, Rails& rails) {
     RailQueue& queue = rails.of(link);
-    if (!queue.has_room_for(link)) return link.was_wanted = true, nullptr;
+    // A run keeps its entries until it is proven, so the last one is left for a flush.
+    const unsigned left = std::max(queue.reserved_from(link), 1U);
+    if (queue.free <= left) return link.was_wanted = true, nullptr;
     const Rail::Limits& limits = rails.limits();
     Run& run = *runs_.take();
     if (run.entries[0].run != &run)
@@ -252,7 +254,7 @@ Run* NativeTransfers::open_run(Run::Kind kind, Link& link, Location place, unsig
     run.has_completions = kind != Run::puts || (!limits.can_cut && limits.counted_write == 0);
     if (!run.has_completions) queue.rail.omit_completions(run.region);
     run.writes = limits.counted_write > 0 ? &queue.writes : &link.writes;
-    run.reserved = std::min(length, (queue.free - queue.reserved_from(link) + 1) / 2);
+    run.reserved = std::min(length, (queue.free - left + 1) / 2);
     run.next = run.entries.data();
     run.end = run.next + run.reserved;
     run.beyond_words = run.completed = run.failed = 0;
