@@ -5,7 +5,7 @@
 namespace railshmem {
 
 using State = Request::State;
-using Verdict = Ordering::Verdict;
+using Admission = Ordering::Verdict;
 
 Request* Stream::oldest(std::uint64_t from, std::uint64_t to, std::uint64_t targets) const {
     for (Request* request = unfinished_.first(); request && request->ticket <= to; request = request->in_stream.next)
@@ -132,10 +132,10 @@ Start Stream::open_run(Worker& worker, std::uint64_t epoch, Run::Kind kind, Loca
     ordering_.enter(phase_);
     Peer& peer = *destination_.peer;
     const Form form = Run::form_of(kind);
-    const Verdict verdict = judge(worker, form);
-    const bool is_chosen = verdict == Verdict::anywhere && (form != Form::atomic || !peer.home);
-    Link* link = is_chosen ? peer.next : verdict == Verdict::follow ? ordering_.link() : peer.home;
-    if (verdict == Verdict::wait || !link || !link->is_open() || (is_chosen && peer.times_next) ||
+    const Admission verdict = judge(worker, form);
+    const bool is_chosen = verdict == Admission::anywhere && (form != Form::atomic || !peer.home);
+    Link* link = is_chosen ? peer.next : verdict == Admission::follow ? ordering_.link() : peer.home;
+    if (verdict == Admission::wait || !link || !link->is_open() || (is_chosen && peer.times_next) ||
         (Run::direction_of(kind) == outward && worker.native.holds_back_writes(*link)))
         return Start::refused;
     run = worker.native.open_run(kind, *link, place, run_length_, worker.rails());
@@ -225,13 +225,13 @@ bool Stream::may_leave(Worker& worker, Request& request) {
 }
 
 // A provider that copies one write after another puts no barrier between them.
-Verdict Stream::judge(Worker& worker, Form form) const {
-    const Verdict verdict = ordering_.admit(form, worker.rails().limits().can_cut);
-    if (verdict != Verdict::follow) return verdict;
+Admission Stream::judge(Worker& worker, Form form) const {
+    const Admission verdict = ordering_.admit(form, worker.rails().limits().can_cut);
+    if (verdict != Admission::follow) return verdict;
     const Link& link = *ordering_.link();
     const bool is_at_risk = form == Form::write && !stores_keep_order && !worker.setup.provider.offloads_rma;
     return is_at_risk || !link.is_open() || link.health != Link::Health::up || link.peer != destination_.peer
-               ? Verdict::wait
+               ? Admission::wait
                : verdict;
 }
 
@@ -240,17 +240,17 @@ std::optional<Start> Stream::send_first(Worker& worker, Request& request) {
     Peer& peer = *destination_.peer;
     const Form form = request.kind.form;
     const Load load = form == Form::batch ? request.load() : worker.native.next_load(request);
-    const Verdict verdict = judge(worker, form);
+    const Admission verdict = judge(worker, form);
     // A transfer of several stripes does better to wait one round trip, and then have all rails.
     const bool wants_choice =
         request.rare.is_bound || (form != Form::batch && peer.usable_count > 1 && request.size > load.size);
-    if (verdict == Verdict::wait || (verdict == Verdict::follow && wants_choice)) return flush(worker), std::nullopt;
+    if (verdict == Admission::wait || (verdict == Admission::follow && wants_choice)) return flush(worker), std::nullopt;
     if (form == Form::batch && request.number == 0 && destination_.sender.credits_left() == 0) return Start::blocked;
 
     const bool is_chosen =
-        verdict == Verdict::anywhere && !request.rare.is_bound && (form != Form::atomic || !peer.home);
+        verdict == Admission::anywhere && !request.rare.is_bound && (form != Form::atomic || !peer.home);
     Link* const link = is_chosen                    ? worker.choose_link(*this, load)
-                       : verdict == Verdict::follow ? ordering_.link()
+                       : verdict == Admission::follow ? ordering_.link()
                        : request.rare.is_bound      ? worker.choose_near_link(*this, request, load)
                                                     : worker.if_open(*this, *peer.home);
     if (!link) return Start::refused;
