@@ -111,7 +111,7 @@ ROUTINE(uint64_t, shmem_signal_fetch, (const uint64_t* signal)) {
     check_block(signal, sizeof *signal);
     const uint64_t before = load_word(signal);
     let_others_proceed();
-    if (patience.report_after > 0) {
+    if (wait_rules.report_after > 0) {
         thread_local uint64_t last_seen = 0;
         note_test(signal, std::exchange(last_seen, before) != before,
                   [&] { return describe_condition(signal, Comparison::not_equal, before); });
