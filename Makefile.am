@@ -10,20 +10,26 @@ BUILT_SOURCES = src/base/standard.hpp.gch
 src/base/standard.hpp.gch: src/base/standard.hpp Makefile
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(CXX) $(CPPFLAGS) $(language_flags) $(CXXFLAGS) -x c++-header $(srcdir)/src/base/standard.hpp -o $@
 
+# Most of the time for a small source goes to the headers that it shares with its neighbours, so the sources of a folder
+# are compiled as one unit: units/src-network-link.cpp includes those of src/network/link that are in `unit_sources`.
+units =
+unit_sources =
+
 LDADD = librailshmem.la
 if STATIC_ONLY
 # Programs in C are linked by the C compiler.
 LDADD += -lstdc++ -lm
 endif
 
+noinst_LTLIBRARIES =
 bin_PROGRAMS =
 bin_SCRIPTS =
 noinst_PROGRAMS =
 check_PROGRAMS =
 check_LTLIBRARIES =
 TESTS =
-CLEANFILES = $(BUILT_SOURCES)
-EXTRA_DIST = autogen.sh .clang-format .clang-tidy
+CLEANFILES = $(BUILT_SOURCES) $(units)
+EXTRA_DIST = $(unit_sources) autogen.sh .clang-format .clang-tidy
 
 dist_doc_DATA = README.md
 manualdir = $(docdir)/docs
@@ -39,3 +45,7 @@ include man/man.am
 include examples/examples.am
 include bench/bench.am
 include test/test.am
+
+$(units): Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && folder=$$(basename $@ .cpp | tr - /) && \
+	  printf '%s\n' $(unit_sources) | sed -n "s|^$$folder/[^/]*\.cpp$$|#include \"&\"|p" >$@

@@ -7,6 +7,8 @@ AC_REQUIRE_AUX_FILE([tap-driver.sh])
 AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall])
 AM_SILENT_RULES([yes])
 
+dnl -g1 gives stacks their functions and lines. -g would add a third to the build's time, and most of its size.
+: "${CXXFLAGS=-g1 -O2}"
 AC_PROG_CC
 AC_PROG_CXX
 AC_PROG_AWK
