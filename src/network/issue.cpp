@@ -145,7 +145,10 @@ bool is_staged(const Worker& worker, std::size_t size, Wait wait) {
 
 Ticket add_put(Stream& stream, Location to, const void* source, std::size_t size, Wait wait) {
     const Worker& worker = stream.set().worker;
-    Request* transfer = wait == Wait::no && !is_inline(size) ? extend(stream, Form::write, source, to, size) : nullptr;
+    // A write that a cut leaves half done is sent again whole, so it must not hold a put that its target has seen end.
+    const bool may_be_cut = worker.job.failover > 0 && worker.setup.provider.connects;
+    Request* transfer =
+        wait == Wait::no && !is_inline(size) && !may_be_cut ? extend(stream, Form::write, source, to, size) : nullptr;
     if (!transfer)
         transfer = &add_transfer(stream, Form::write, outward, source, to, size, is_staged(worker, size, wait));
     leave_unattended(worker, *transfer, wait);
