@@ -112,9 +112,9 @@ CASE(undisturbed_batches) {
     if (me == 0) {
         filling = new_context(0);
         REQUIRE(sem_init(&waiters_turn, 0, 0) == 0 && sem_init(&fillers_turn, 0, 0) == 0, "cannot make semaphores");
-        start_crew(1, wait_between_updates);
+        start_threads(1, wait_between_updates);
         require_few_messages(filling, update_between_waits, (argument_is(0, "test") ? 0 : STEPS) + STEPS / 4);
-        join_crew();
+        join_threads();
         shmem_ctx_destroy(filling);
     }
     for (uint64_t step = 1; step <= (uint64_t)ATTEMPTS * STEPS && me == 2 && argument_is(0, "wait"); step++) {

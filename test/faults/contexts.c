@@ -74,8 +74,8 @@ static void use_own_contexts(int thread) {
 CASE(many_private_contexts) {
     REQUIRE(pes == 2, "needs two PEs");
     mailboxes = (struct mailbox*)symmetric(CONTEXTS * sizeof *mailboxes);
-    start_crew(THREADS, use_own_contexts);
-    join_crew();
+    start_threads(THREADS, use_own_contexts);
+    join_threads();
 }
 
 /* The owner issues more than the sockets take at once, and then only waits: in the library, or on plain memory. */

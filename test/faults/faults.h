@@ -72,17 +72,18 @@ void stop(int pe);
 void await_stop(int pe);
 void resume(int pe);
 
-/* Starts threads, numbered from 0, and waits for their end. There is one crew at a time. */
-void start_crew(int size, void (*work)(int thread));
-void join_crew(void);
+/* Starts threads, numbered from 0, and waits for their end. One set of them runs at a time. */
+void start_threads(int size, void (*work)(int thread));
+void join_threads(void);
 
 /* One thread tells the others that it is time to stop. */
 void announce_end(void);
 bool has_ended(void);
-/* Work for a crew of one: it runs the case's first argument, and then announces the end. */
-void run_command(int thread);
+/* Runs one of the case's arguments in a thread apart from those, which then announces the end. */
+void start_command(int index);
+void join_command(void);
 
-/* The crew reports its steps, so that `await_standstill` can return once all of it has blocked or ended. On a busy
+/* The threads report their steps, so that `await_standstill` can return once all have blocked or ended. On a busy
  * machine that may return early, which must only make a test milder. */
 void report_step(void);
 void await_standstill(void);

@@ -100,7 +100,7 @@ static long peak_under_gets(int senders) {
     }
     if (me >= 1 && me <= senders) {
         shmem_uint64_wait_until(&started, SHMEM_CMP_EQ, 1);
-        start_crew(GETTERS, get_replies);
+        start_threads(GETTERS, get_replies);
         await_standstill();
         shmem_uint64_atomic_inc(&blocked, 1);
         if (me == 1) {
@@ -110,7 +110,7 @@ static long peak_under_gets(int senders) {
             nap(0.3);
             for (int pe = 2; pe <= senders; pe++) resume(pe);
         }
-        join_crew();
+        join_threads();
     }
     shmem_barrier_all();
     return proc_number("/proc/self/status", "VmHWM:");

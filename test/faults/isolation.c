@@ -50,14 +50,14 @@ CASE(past_stopped_pe) {
     check_in();
     if (me == 0) {
         stop(pes - 2);
-        start_crew(FLOODERS, flood_stopped_pe);
+        start_threads(FLOODERS, flood_stopped_pe);
         await_standstill();
         use_healthy_pe(SHMEM_CTX_DEFAULT, pes - 1);
         shmem_ctx_t late = new_context(0);
         use_healthy_pe(late, pes - 1);
         shmem_ctx_destroy(late);
         resume(pes - 2);
-        join_crew();
+        join_threads();
         release_all();
     }
     shmem_signal_wait_until(&released, SHMEM_CMP_EQ, 1);

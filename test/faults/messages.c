@@ -1,4 +1,4 @@
-/* How many messages the collectives send when each PE is an island. */
+/* How many messages the collectives send when each PE is a node. */
 #include <shmemx.h>
 
 #include "faults.h"

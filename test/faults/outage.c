@@ -94,11 +94,11 @@ CASE(stream_during) {
     uint64_t *data = symmetric(8 * MIB), *source = private_memory(8 * MIB);
     fill(source, 8 * MIB, 1);
     if (me == (*argument(1) ? number_argument(1) : 0)) {
-        start_crew(1, run_command);
+        start_command(0);
         do shmem_putmem(data, source, 8 * MIB, pes - 1);
         while (!has_ended());
+        join_command();
     }
-    join_crew();
     shmem_barrier_all();
     if (me == pes - 1) verify(data, 8 * MIB, 1, "put");
     free(source);

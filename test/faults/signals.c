@@ -36,12 +36,12 @@ static void send_pass(void) {
     next_slice = 0;
     if (pass <= STAGED_PASSES) stop(1);
     if (pass % 2) shmem_uint64_atomic_inc(&spare, 1);
-    start_crew(THREADS, send_slices);
+    start_threads(THREADS, send_slices);
     if (pass <= STAGED_PASSES) {
         nap(STAGGER * THREADS);
         resume(1);
     }
-    join_crew();
+    join_threads();
 }
 
 /* The threads share the default context, and issue far more than it has room for. */

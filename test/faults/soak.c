@@ -21,7 +21,7 @@ static void transfer(void) {
     const size_t words = draw_words(), piece = 1 + words / 2000 + next_random(&plan) % 64;
     const uint64_t stamp = round_number * (uint64_t)pes, way = next_random(&plan) % 3;
     shmem_ctx_t context;
-    REQUIRE(shmem_ctx_create(0, &context) == 0, "no context");
+    REQUIRE(shmem_ctx_create(next_random(&plan) % 4 == 0 ? SHMEM_CTX_PRIVATE : 0, &context) == 0, "no context");
     fill(outbox, words * WORD, stamp + (uint64_t)me);
     if (way == 0) {
         shmem_ctx_uint64_put_signal_nbi(context, inbox, outbox, words, &arrived, round_number, SHMEM_SIGNAL_SET, to);
@@ -122,14 +122,14 @@ static void prepare(void) {
 /* outlast COMMAND. The same mix, for as long as PE 0 runs the command. */
 CASE(outlast) {
     prepare();
-    if (me == 0) start_crew(1, run_command);
+    if (me == 0) start_command(0);
     double longest = 0;
     for (long ended = 0, more = 20; more > 0; more -= ended) {
         const double started = shmemx_wtime();
         ended = take_step(has_ended());
         if (shmemx_wtime() - started > longest) longest = shmemx_wtime() - started;
     }
-    join_crew();
+    if (me == 0) join_command();
     if (me == 0) printf("%lu rounds were right; the longest took %.2f s\n", (unsigned long)round_number, longest);
     shmemx_rail_t rails[8];
     for (int rail = 0, rail_count = shmemx_query_rails(rails, COUNT(rails), sizeof *rails); rail < rail_count; rail++)
@@ -139,51 +139,64 @@ CASE(outlast) {
     free(scratch);
 }
 
-/* One link at a time is out of order. */
+/* One link at a time is out of order. A reset comes twenty times in a row. */
 static void change_rails(int thread) {
     static const char* const rates[] = {"20mbit", "200mbit", "1gbit", "10gbit"};
-    static const char* const faults[] = {"cut", "deafen", "narrow", "part", "down", "reset"};
+    static const char* const faults[] = {"cut", "deafen", "narrow", "part", "down", "reset", "reset"};
     for (uint64_t random = (uint64_t)thread; !has_ended();) {
         const uint64_t bits = next_random(&random);
         const unsigned host = (unsigned)(bits / 64 % 3), other = (host + 1) % 3, rail = (unsigned)(bits / 192 % 4);
+        const char* const fault = faults[bits / 768 % COUNT(faults)];
+        const int times = strcmp(fault, "reset") == 0 ? 20 : 1;
         run("%s rates %s %s %s 1gbit", argument(0), rates[bits % 4], rates[bits / 4 % 4], rates[bits / 16 % 4]);
-        run("%s %s %u %u %u", argument(0), faults[bits / 768 % COUNT(faults)], host, rail, other);
-        nap((double)(next_random(&random) % 4000) / 1000);
+        for (int time = 0; time < times; time++) {
+            run("%s %s %u %u %u", argument(0), fault, host, rail, other);
+            nap((double)(next_random(&random) % 4000) / 1000 / times);
+        }
         run("%s mend %u %u && %s mend %u %u", argument(0), host, rail, argument(0), other, rail);
         nap(1);
     }
 }
 
-/* soak RAILS_SCRIPT SECONDS. Private memory and descriptors may not grow after the first quarter, beyond queues that
- * fill late and links that are being tried. */
+struct holdings {
+    long kib, descriptors;
+};
+
+/* soak RAILS_SCRIPT SECONDS. In the second half, private memory and descriptors may not pass their peaks of the first,
+ * beyond pages of a queue that fills late and links that are being tried. */
 CASE(soak) {
-    const long seconds = number_argument(1), slack_kib = 8 << 10, slack_descriptors = 64;
+    const long seconds = number_argument(1);
+    const struct holdings slack = {1024, 8};
     const double started = shmemx_wtime();
     prepare();
-    if (me == 0) start_crew(1, change_rails);
-    long settled_kib = 0, kib = 0, settled_descriptors = 0, descriptors = 0;
+    if (me == 0) start_threads(1, change_rails);
+    struct holdings peaks[2] = {{0, 0}, {0, 0}};
     double longest = 0;
     for (long elapsed = 0, next_look = 0, next_report = 60; elapsed < seconds;) {
         const double before = shmemx_wtime();
         elapsed = take_step((long)(before - started));
         if (shmemx_wtime() - before > longest) longest = shmemx_wtime() - before;
         if (elapsed < next_look) continue;
-        next_look = elapsed + 2;
-        kib = proc_number("/proc/self/status", "RssAnon:");
-        descriptors = entries_in("/proc/self/fd");
-        if (elapsed <= seconds / 4 || !settled_kib) settled_kib = kib, settled_descriptors = descriptors;
-        REQUIRE(kib <= settled_kib + slack_kib, "private memory grew from %ld to %ld KiB", settled_kib, kib);
-        REQUIRE(descriptors <= settled_descriptors + slack_descriptors, "descriptors grew from %ld to %ld",
-                settled_descriptors, descriptors);
+        next_look = elapsed + 1;
+        const struct holdings held = {proc_number("/proc/self/status", "RssAnon:"), entries_in("/proc/self/fd")};
+        struct holdings* const peak = &peaks[elapsed > seconds / 2];
+        if (held.kib > peak->kib) peak->kib = held.kib;
+        if (held.descriptors > peak->descriptors) peak->descriptors = held.descriptors;
         if (me != 0 || elapsed < next_report) continue;
         next_report += 60;
         printf("%ld s: %lu rounds, the longest %.2f s, %ld KiB, %ld descriptors\n", elapsed,
-               (unsigned long)round_number, longest, kib, descriptors);
+               (unsigned long)round_number, longest, held.kib, held.descriptors);
         fflush(stdout);
     }
     announce_end();
-    join_crew();
-    printf("PE %d verified %lu rounds; private memory went from %ld to %ld KiB, and descriptors from %ld to %ld\n", me,
-           (unsigned long)round_number, settled_kib, kib, settled_descriptors, descriptors);
+    join_threads();
+    const bool is_flat =
+        peaks[1].kib <= peaks[0].kib + slack.kib && peaks[1].descriptors <= peaks[0].descriptors + slack.descriptors;
+    printf("PE %d verified %lu rounds; the halves peaked at %ld and %ld KiB, and at %ld and %ld descriptors: %s\n", me,
+           (unsigned long)round_number, peaks[0].kib, peaks[1].kib, peaks[0].descriptors, peaks[1].descriptors,
+           is_flat ? "flat" : "growing");
+    fflush(stdout);
+    shmem_barrier_all();
+    REQUIRE(is_flat, "memory or descriptors grew in the second half");
     free(scratch);
 }
