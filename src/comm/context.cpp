@@ -4,6 +4,7 @@
 #include "comm/extra_memory.hpp"
 #include "comm/extra_operations.hpp"
 #include "comm/far.hpp"
+#include "comm/wait.hpp"
 #include "memory/executable.hpp"
 #include "network/network.hpp"
 #include "node/bulk_copy.hpp"
@@ -14,7 +15,7 @@ namespace {
 // What goes to a neighbour over the network is waited for, since a fence could not keep a later store behind it.
 void keep_in_order(Context& context, int pe) {
     if (is_mapped(pe)) [[unlikely]]
-        routes.network->quiet(*context.streams, pe);
+        network::quiet(*context.streams, pe);
 }
 
 // The bytes that strided blocks span, which start before the first block if the stride is negative.
@@ -92,7 +93,7 @@ void put_far(Context& context, void* to, const void* from, std::size_t size, int
     if (size == 0) return check_pe(pe);
     if (!is_symmetric(to, size)) return move(context, outward, from, to, {size}, {0, size}, nullptr, pe, blocking);
     const Location location = locate_far(to, size, pe);
-    routes.network->put(*context.streams, pe, location, from, size, wait_of(blocking));
+    network::put(*context.streams, pe, location, from, size, wait_of(blocking));
     keep_in_order(context, pe);
 }
 
@@ -103,7 +104,7 @@ void get_far(Context& context, void* to, const void* from, std::size_t size, int
         return is_constant(from, size) ? copy_bytes(to, from, size)
                                        : move(context, inward, to, from, {size}, {0, size}, nullptr, pe, blocking);
     const Location location = locate_far(from, size, pe);
-    routes.network->get(*context.streams, pe, to, location, size, wait_of(blocking));
+    network::get(*context.streams, pe, to, location, size, wait_of(blocking));
 }
 
 [[gnu::noinline]] void put_otherwise(Context& context, void* to, const void* from, std::size_t size, int pe,
@@ -150,13 +151,16 @@ void put_word_far(Context& context, void* to, std::uint64_t bits, std::size_t si
     if (size != sizeof bits || !is_symmetric(to, size) || routes.blocks[0])
         return put_otherwise(context, to, &bits, size, pe, Blocking::yes);
     const Location location = locate_far(to, size, pe);
-    routes.network->put_word(*context.streams, pe, location, bits);
+    network::put_word(*context.streams, bits, static_cast<unsigned>(pe), location);
     keep_in_order(context, pe);
 }
 
 std::uint64_t get_word_far(Context& context, const void* from, std::size_t size, int pe) {
     std::uint64_t bits = 0;
-    get_otherwise(context, &bits, from, size, pe, Blocking::yes);
+    if (is_in_heap(from, size, pe) && !is_mapped(pe)) [[likely]]
+        network::get(*context.streams, pe, &bits, in_heap(from), size, Wait::yes);
+    else
+        get_otherwise(context, &bits, from, size, pe, Blocking::yes);
     return bits;
 }
 
@@ -165,7 +169,7 @@ void put(Context& context, void* to, const void* from, std::size_t size, int pe,
         return put_otherwise(context, to, from, size, pe, blocking);
     const Location place = in_heap(to);
     if (std::byte* base = routes.bases[heap_segment][pe]) return copy_on_host(base + place.bits, from, size);
-    routes.network->put(*context.streams, pe, place, from, size, wait_of(blocking));
+    network::put(*context.streams, pe, place, from, size, wait_of(blocking));
 }
 
 void get(Context& context, void* to, const void* from, std::size_t size, int pe, Blocking blocking) {
@@ -173,7 +177,7 @@ void get(Context& context, void* to, const void* from, std::size_t size, int pe,
         return get_otherwise(context, to, from, size, pe, blocking);
     const Location place = in_heap(from);
     if (const std::byte* base = routes.bases[heap_segment][pe]) return copy_on_host(to, base + place.bits, size);
-    routes.network->get(*context.streams, pe, to, place, size, wait_of(blocking));
+    network::get(*context.streams, pe, to, place, size, wait_of(blocking));
 }
 
 void put_strided(Context& context, void* to, const void* from, const Strides& strides, int pe) {
@@ -190,7 +194,7 @@ void put_strided(Context& context, void* to, const void* from, const Strides& st
                     Blocking::yes);
     if (std::byte* there = reach(lowest, size, pe)) return copy_strided(there - start, source, strides);
     const Location first = locate_far(lowest, size, pe) + static_cast<std::size_t>(-start);
-    routes.network->put_blocks(*context.streams, pe, first, source, blocks_of(strides, strides.from, strides.to));
+    network::put_blocks(*context.streams, pe, first, source, blocks_of(strides, strides.from, strides.to));
     keep_in_order(context, pe);
 }
 
@@ -209,7 +213,7 @@ void get_strided(Context& context, void* to, const void* from, const Strides& st
     if (const std::byte* there = is_constant(lowest, size) ? lowest : reach(lowest, size, pe))
         return copy_strided(destination, there - start, strides);
     const Location first = locate_far(lowest, size, pe) + static_cast<std::size_t>(-start);
-    routes.network->get_blocks(*context.streams, pe, destination, first, blocks_of(strides, strides.to, strides.from));
+    network::get_blocks(*context.streams, pe, destination, first, blocks_of(strides, strides.to, strides.from));
 }
 
 void put_signal(Context& context, void* to, const void* from, std::size_t size, std::uint64_t* signal,
@@ -238,14 +242,14 @@ void put_signal(Context& context, void* to, const void* from, std::size_t size, 
     }
     const Location data = locate_far(to, size, pe);
     const Location flag = locate_word(signal, sizeof *signal, pe);
-    routes.network->put_signal(*context.streams, pe, data, from, size, flag, update, wait_of(blocking));
+    network::put_signal(*context.streams, pe, data, from, size, flag, update, wait_of(blocking));
 }
 
 void send_control(int pe, Location to, const void* from, std::size_t size, Location flag, std::uint64_t value) {
     std::byte* base = routes.bases[flag.segment()][pe];
     if (!is_mapped(pe) || (!base && routes.are_variables_far))
-        return routes.network->put_signal(*control_context.streams, pe, to, from, size, flag,
-                                          {AtomicOp::write, 8, value}, Wait::no);
+        return network::put_signal(*control_context.streams, pe, to, from, size, flag, {AtomicOp::write, 8, value},
+                                   Wait::no);
     if (!base) fail_for_other_executable(pe);
     if (size > 0) copy_bytes(base + to.offset(), from, size);
     store_word(reinterpret_cast<std::uint64_t*>(base + flag.offset()), value);
@@ -255,14 +259,14 @@ void fence_far(Context& context) {
     check_alive(context);
     if (context.delays) [[unlikely]]
         return context.delays->fence();
-    Network::fence(*context.streams);
+    network::fence(*context.streams);
 }
 
 void quiet_far(Context& context, int pe) {
     check_alive(context);
     if (context.delays) [[unlikely]]
         return context.delays->quiet(pe);
-    if (context.streams) routes.network->quiet(*context.streams, pe);
+    if (context.streams) network::quiet(*context.streams, pe);
 }
 
 void set_batch_session(Context& context, bool is_on) {
@@ -271,8 +275,14 @@ void set_batch_session(Context& context, bool is_on) {
 }
 
 void flush(Context& context) {
-    if (context.streams) Network::flush(*context.streams);
+    if (context.streams) network::flush(*context.streams);
 }
+
+void wait_on_network(FunctionRef<bool> done, FunctionRef<std::string> describe, Waiter waiter) {
+    routes.network->wait_for_memory(done, describe, waiter == Waiter::program);
+}
+bool poll_network() { return routes.network->poll(); }
+void nudge_network() { routes.network->nudge(); }
 
 void send_own_batches() {
     if (routes.network) routes.network->flush_own();

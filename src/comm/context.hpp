@@ -7,7 +7,7 @@
 #include "base/memory_access.hpp"
 #include "comm/members.hpp"
 #include "comm/routes.hpp"
-#include "network/network.hpp"
+#include "network/operations.hpp"
 
 namespace railshmem {
 
@@ -87,7 +87,8 @@ template <class T>
                                                            offset <= heap.size - sizeof bits) [[likely]] {
             if (std::byte* base = routes.bases[heap_segment][static_cast<unsigned>(pe)]) [[likely]]
                 return store_word(reinterpret_cast<T*>(base + offset), value);
-            return routes.network->put_word(*context.streams, pe, Location::at(heap_segment, offset), bits);
+            return network::put_word(*context.streams, bits, static_cast<unsigned>(pe),
+                                     Location::at(heap_segment, offset));
         }
         if (std::byte* there = reach(to, sizeof value, pe, routes.quick_pes)) [[likely]]
             return store_word(reinterpret_cast<T*>(there), value);

@@ -6,19 +6,18 @@
 namespace railshmem {
 namespace {
 
-constexpr Seconds longest_patience = 1e-2;
-constexpr Seconds shortest_patience = 1e-4;
+constexpr Seconds longest_delay = 1e-2;
+constexpr Seconds shortest_delay = 1e-4;
 constexpr std::size_t most_bytes = 16 << 20;
 
 }  // namespace
 
-Delays::Delays(const Context& context, std::uint64_t seed)
-    : plain_(context), random_(seed), patience_(longest_patience) {}
+Delays::Delays(const Context& context, std::uint64_t seed) : plain_(context), random_(seed), delay_(longest_delay) {}
 
 void Delays::hold(int pe, Held held) {
     Target& target = targets_[pe];
     if (target.held.empty()) {
-        target.due = now() + patience_;
+        target.due = now() + delay_;
         target.meetings = routes.delayer->meetings;
     }
     target.has_newest = true;
@@ -96,7 +95,7 @@ void Delays::release_newest(Target& target) {
     if (!target.has_newest || target.held.empty()) return;
     release_before(target, target.held.back().epoch);
     release_one(target, target.held.size() - 1);
-    target.due = now() + patience_;
+    target.due = now() + delay_;
 }
 
 // The newest goes first, and the pause lets its target see it alone.
@@ -143,7 +142,7 @@ void Delays::quiet(int pe) {
         [&](const auto& entry) { return (pe < 0 || entry.first == pe) && (entry.second(plain_), true); });
     order_stores<std::memory_order_seq_cst>();
     quiet_far(plain_, pe);
-    patience_ = longest_patience;
+    delay_ = longest_delay;
 }
 
 void Delays::release_newest() {
@@ -164,7 +163,7 @@ void Delays::release_overdue() {
     }
     if (!has_sent) return;
     flush(plain_);
-    patience_ = std::max(0.9 * patience_, shortest_patience);
+    delay_ = std::max(0.9 * delay_, shortest_delay);
 }
 
 Delayer::Delayer(std::uint64_t seed) : seed_(seed) {

@@ -8,6 +8,7 @@
 #include <list>
 #include <thread>
 
+#include "base/clock.hpp"
 #include "base/random.hpp"
 #include "comm/context.hpp"
 
@@ -65,7 +66,7 @@ private:
     std::list<std::pair<int, std::function<void(Context&)>>> until_quiet_;
     std::uint64_t epoch_ = 0;
     std::size_t bytes_ = 0;
-    Seconds patience_;
+    Seconds delay_;
 };
 
 // All contexts' delays, and the thread that ends them in time.

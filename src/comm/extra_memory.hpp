@@ -7,7 +7,7 @@
 
 #include "comm/routes.hpp"
 #include "device/devices.hpp"
-#include "network/link/link.hpp"
+#include "network/link/transfer.hpp"
 
 namespace railshmem {
 

@@ -15,9 +15,9 @@ struct Sender {
         first.local = part.local;
         first.remote = part.remote;
         first.continues = part.continues;
-        return routes.network->transfer(streams, pe, first, part.blocks);
+        return network::transfer(streams, pe, first, part.blocks);
     }
-    void await(TicketRange tickets) const { routes.network->await(streams, pe, tickets); }
+    void await(TicketRange tickets) const { network::await(streams, pe, tickets); }
 
     StreamSet& streams;
     int pe;
@@ -96,7 +96,7 @@ void move_extra(Context& context, const Transfer& transfer, Gpu* gpu, int pe, Bl
         return routes.extra->copy(gpu, transfer.rows(base + place.offset()));
     if (!routes.are_variables_far) fail_for_other_executable(pe);
     move_far(*context.streams, transfer, gpu, nullptr, pe, Blocking::yes);
-    routes.network->quiet(*context.streams, pe);
+    network::quiet(*context.streams, pe);
 }
 
 void apply_extra(Context& context, void* target, const Atomic& atomic, void* result, int pe, Blocking blocking,
@@ -106,8 +106,8 @@ void apply_extra(Context& context, void* target, const Atomic& atomic, void* res
     check_alignment(target, place, atomic.size);
     if (pe == routes.me) return apply_atomic(target, atomic, result);
     if (is_mapped(pe)) return routes.extra->copy_server->apply(place, atomic, result, pe);
-    routes.network->atomic(*context.streams, pe, place, atomic, result,
-                           blocking == Blocking::yes ? Wait::yes : Wait::no, is_signal);
+    network::atomic(*context.streams, pe, place, atomic, result, blocking == Blocking::yes ? Wait::yes : Wait::no,
+                    is_signal);
 }
 
 }  // namespace railshmem

@@ -2,6 +2,7 @@
 #include "comm/delays.hpp"
 #include "comm/extra_operations.hpp"
 #include "comm/far.hpp"
+#include "network/network.hpp"
 
 namespace railshmem {
 namespace {
@@ -24,9 +25,9 @@ namespace {
         return apply_extra(context, target, atomic, result, pe, blocking, is_signal);
     const Location location = locate_word(target, atomic.size, pe);
     if (!result && !is_signal && !is_mapped(pe))
-        return routes.network->update(*context.streams, pe, location, atomic.op, atomic.size, atomic.operand);
-    routes.network->atomic(*context.streams, pe, location, atomic, result,
-                           is_mapped(pe) ? Wait::yes : wait_of(blocking), is_signal);
+        return network::update(*context.streams, pe, location, atomic.op, atomic.size, atomic.operand);
+    network::atomic(*context.streams, pe, location, atomic, result, is_mapped(pe) ? Wait::yes : wait_of(blocking),
+                    is_signal);
 }
 
 [[gnu::noinline]] void update_otherwise(Context& context, void* target, AtomicOp op, std::uint8_t size,
@@ -43,7 +44,7 @@ namespace {
 void update_far(Context& context, void* target, AtomicOp op, std::uint8_t size, std::uint64_t operand, int pe) {
     if (!is_far_heap_word(target, size, pe)) [[unlikely]]
         return update_otherwise(context, target, op, size, operand, pe);
-    routes.network->update(*context.streams, pe, in_heap(target), op, size, operand);
+    network::update(*context.streams, pe, in_heap(target), op, size, operand);
 }
 
 void signal_far(Context& context, std::uint64_t* target, AtomicOp op, std::uint64_t operand, int pe) {
@@ -53,7 +54,7 @@ void signal_far(Context& context, std::uint64_t* target, AtomicOp op, std::uint6
 void fetch_far(Context& context, void* target, const Atomic& atomic, void* result, int pe, Blocking blocking) {
     if (!is_far_heap_word(target, atomic.size, pe)) [[unlikely]]
         return apply_otherwise(context, target, atomic, result, pe, blocking, false);
-    routes.network->atomic(*context.streams, pe, in_heap(target), atomic, result, wait_of(blocking));
+    network::atomic(*context.streams, pe, in_heap(target), atomic, result, wait_of(blocking));
 }
 
 // Where the other atomics are native, only the provider's own compare-and-swap excludes them.

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "device/gpu.hpp"
-#include "network/link/request.hpp"
+#include "network/link/transfer.hpp"
 
 namespace railshmem {
 

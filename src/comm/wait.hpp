@@ -4,12 +4,17 @@
 #include <cmath>
 
 #include "base/backoff.hpp"
+#include "base/function_ref.hpp"
 #include "comm/delays.hpp"
-#include "network/network.hpp"
 
 namespace railshmem {
 
 enum class Waiter : bool { library, program };
+
+// These three are Network's, in context.cpp.
+void wait_on_network(FunctionRef<bool> done, FunctionRef<std::string> describe, Waiter waiter);
+bool poll_network();
+void nudge_network();
 
 struct FailingTest {
     const void* address;
@@ -24,7 +29,7 @@ void wait_for(Waiter waiter, const Done& done, const Describe& describe) {
     if (done()) return;
     if (routes.delayer && waiter == Waiter::program) [[unlikely]]
         routes.delayer->release_newest();
-    if (routes.network) return routes.network->wait_for_memory(done, describe, waiter == Waiter::program);
+    if (routes.network) return wait_on_network(done, describe, waiter);
     for (Backoff backoff(2048); !done();) {
         backoff.report_stall(describe);
         if (const Seconds nap = backoff.pause(); nap > 0) sleep_for(nap);
@@ -35,7 +40,7 @@ void wait_for(Waiter waiter, const Done& done, const Describe& describe) {
 inline void let_others_proceed() {
     if (routes.delayer) [[unlikely]]
         routes.delayer->release_newest();
-    const bool active = routes.network && routes.network->poll();
+    const bool active = routes.network && poll_network();
     if (!active && wait_rules.crowded) yield_cpu();
 }
 
@@ -59,7 +64,7 @@ void note_test(const void* address, bool has_succeeded, const Describe& describe
 
 // For a test that succeeded. The program may compute next, with an answer that others wait for still in a batch.
 inline void send_leftovers() {
-    if (routes.network) routes.network->nudge();
+    if (routes.network) nudge_network();
 }
 
 }  // namespace railshmem

@@ -5,22 +5,6 @@
 
 namespace railshmem {
 
-// Whether a call returns only when its local buffer is done with, or leaves that to a quiet.
-enum class Wait : bool { no, yes };
-
-// Bytes that move to or from a GPU or an extra heap, or that have to go as batches although they are many.
-struct DeviceTransfer {
-    Direction direction;
-    std::byte* local;
-    Location remote;
-    std::size_t size;
-    RailSet near = any_rail;          // ours, to the GPU that the bytes are from or for
-    bool is_local_on_device = false;  // so that only a NIC may touch it
-    bool is_remote_on_device = false;
-    bool needs_target = false;  // no NIC is to reach the remote bytes
-    bool continues = false;     // a block of which an earlier piece had the start, and so counts as no call
-};
-
 namespace issue {
 
 // Where the records of one call go.

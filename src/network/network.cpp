@@ -26,7 +26,7 @@ Network::Network(Job job, Setup setup) : job_(std::move(job)), setup_(std::move(
     }
     job_.has_one_actor = info.native_atomics && actor != AtomicActor::cpu;
     if (setup_.provider.prefers_batches && job_.failover > 0 && batching != Batching::off)
-        largest_whole_ = main.largest_record;
+        job_.largest_whole = main.largest_record;
 }
 
 void Network::start(Nodes nodes, NodeMemory memory) {
@@ -59,19 +59,18 @@ void Network::offer(Extent buffer) try { workers_.register_memory(buffer, {}); }
 }
 
 void Network::close_streams(StreamSet* streams) {
-    quiet(*streams);
+    network::quiet(*streams);
     workers_.close_streams(*streams);
 }
 
 void Network::quiet_all() {
     for (StreamSet* streams : workers_.stream_sets())
-        if (!streams->is_control) quiet(*streams);
+        if (!streams->is_control) network::quiet(*streams);
 }
 
-void Network::flush(StreamSet& streams) {
-    const Lock lock(streams.worker.mutex);
-    streams.worker.send_batches(streams);
-    streams.worker.issued();
+void Network::wait_for_memory(FunctionRef<bool> done, FunctionRef<std::string> describe, bool is_for_program) {
+    Lock lock = prepare_wait(is_for_program);
+    workers_.wait_until(workers_.main_worker(), lock, true, done, describe);
 }
 
 bool Network::poll() {

@@ -1,23 +1,11 @@
-// The route to other hosts, as the layers above see it. It is where calls lock and wait.
+// The route to other hosts, as the layers above own it.
 #pragma once
 
-#include "base/fresh_number.hpp"
-#include "network/issue.hpp"
+#include "base/function_ref.hpp"
+#include "network/operations.hpp"
 #include "network/worker_pool.hpp"
 
 namespace railshmem {
-
-// The requests that still need a local buffer.
-struct TicketRange {
-    void add(const Ticket& ticket) {
-        if (!ticket.request) return;
-        first = std::min(first, ticket.number);
-        last = std::max(last, ticket.number);
-    }
-
-    std::uint64_t first = UINT64_MAX;
-    std::uint64_t last = 0;
-};
 
 class Network {
 public:
@@ -31,7 +19,7 @@ public:
     // Whether atomics are not coherent with the CPU's, so that even those on this host must go through a NIC.
     [[nodiscard]] bool has_one_actor() const { return job_.has_one_actor; }
     // Whether transfers of all sizes go as batches, so that they survive a failure on a provider with no connections.
-    [[nodiscard]] bool batches_all() const { return largest_whole_ != SIZE_MAX; }
+    [[nodiscard]] bool batches_all() const { return job_.largest_whole != SIZE_MAX; }
     // Whether the NICs can read and write a GPU's memory themselves.
     [[nodiscard]] bool reaches_devices() const { return abilities_of(*setup_.nics.front()).device_memory; }
 
@@ -57,39 +45,12 @@ public:
     // Spares a buffer that outlives the network the copy through a registered one, if the NICs agree.
     void offer(Extent buffer);
 
-    // Operations, in operations.cpp.
+    // Contexts. Their operations are in operations.hpp.
 
     StreamSet* open_streams(Purpose purpose) { return &workers_.open_streams(purpose); }
     void close_streams(StreamSet* streams);
 
-    void put(StreamSet& streams, int pe, Location to, const void* source, std::size_t size, Wait wait) {
-        streams.uses_batches() ? record_put(streams, pe, to, source, size, wait)
-                               : post_put(streams, pe, to, source, size, wait);
-    }
-    [[gnu::always_inline]] void put_word(StreamSet& streams, int pe, Location to, std::uint64_t word) {
-        streams.uses_batches() ? record_word(word, pe, streams, to) : post_word(word, pe, streams, to);
-    }
-    void get(StreamSet& streams, int pe, void* destination, Location from, std::size_t size, Wait wait);
-    void put_blocks(StreamSet& streams, int pe, Location to, const std::byte* source, Blocks blocks);
-    void get_blocks(StreamSet& streams, int pe, std::byte* destination, Location from, Blocks blocks);
-    void update(StreamSet& streams, int pe, Location target, AtomicOp op, std::uint8_t size, std::uint64_t operand);
-    // Fetches the old value unless `result` is null. Someone is taken to be waiting for a signal.
-    void atomic(StreamSet& streams, int pe, Location target, const Atomic& atomic, void* result, Wait wait,
-                bool is_signal = false);
-    // For control messages the target's CPU applies both, whatever the provider and the settings.
-    void put_signal(StreamSet& streams, int pe, Location to, const void* source, std::size_t size, Location signal,
-                    const Atomic& update, Wait wait);
-    // `first` is the first of the blocks.
-    TicketRange transfer(StreamSet& streams, int pe, DeviceTransfer first, Blocks blocks);
-    void await(StreamSet& streams, int pe, TicketRange tickets);
-
-    static void fence(StreamSet& streams) { streams.epoch.store(fresh_number(), std::memory_order_relaxed); }
-    // Waits for what was issued before the call: to one PE, or to all if `pe` is negative.
-    void quiet(StreamSet& streams, int pe = -1);
     void quiet_all();
-
-    // Sends what waits in open batches.
-    static void flush(StreamSet& streams);
 
     // Waits and tests, which send the open batches of their own thread.
 
@@ -100,11 +61,7 @@ public:
     void nudge();
 
     // Serves the rails until `done`, which looks at memory that other PEs write.
-    template <class Done, class Describe>
-    void wait_for_memory(const Done& done, const Describe& describe, bool is_for_program) {
-        Worker::Lock lock = prepare_wait(is_for_program);
-        workers_.wait_until(workers_.main_worker(), lock, true, done, describe);
-    }
+    void wait_for_memory(FunctionRef<bool> done, FunctionRef<std::string> describe, bool is_for_program);
 
     // Counts.
 
@@ -127,25 +84,6 @@ public:
     [[nodiscard]] std::uint64_t applied() const { return load_word(&memory_.registry(memory_.my_index).applied); }
 
 private:
-    template <class Attempt>
-    Ticket issue_with_room(StreamSet& streams, Worker::Lock& lock, int pe, const Attempt& attempt);
-    template <class Attempt>
-    void carry_out(StreamSet& streams, int pe, Wait wait, const Attempt& attempt);
-    void record_put(StreamSet& streams, int pe, Location to, const void* source, std::size_t size, Wait wait);
-    void post_put(StreamSet& streams, int pe, Location to, const void* source, std::size_t size, Wait wait);
-    void put_slowly(StreamSet& streams, int pe, Location to, const void* source, std::size_t size, Wait wait);
-    void get_slowly(StreamSet& streams, int pe, void* destination, Location from, std::size_t size, Wait wait);
-    void atomic_slowly(StreamSet& streams, int pe, Location target, const Atomic& atomic, void* result, Wait wait,
-                       bool is_signal);
-    // The word and the PE stay in the registers in which the C routines get them.
-    void record_word(std::uint64_t word, int pe, StreamSet& streams, Location to);
-    void post_word(std::uint64_t word, int pe, StreamSet& streams, Location to);
-    void post_word_again(Run& run);
-    void lock_and_put_word(std::uint64_t word, int pe, StreamSet& streams, Location to);
-    void put_word_slowly(std::uint64_t word, int pe, StreamSet& streams, Location to);
-    TicketRange move_blocks(StreamSet& streams, Worker::Lock& lock, int pe, Direction direction, std::byte* local,
-                            Location remote, Blocks blocks);
-    void await(StreamSet& streams, Worker::Lock& lock, int pe, TicketRange tickets);
     Worker::Lock prepare_wait(bool is_for_program);
 
     Job job_;
@@ -153,7 +91,6 @@ private:
     NodeMemory memory_;
     WorkerPool workers_{job_, setup_, memory_};
     Progress progress_{workers_, job_};
-    std::size_t largest_whole_ = SIZE_MAX;  // a longer put or get is cut into batches
     RailSet left_out_ = 0;
 };
 

@@ -1,14 +1,22 @@
-// The route's operations. Each takes its worker's lock by hand and tries the quick way. If that is not enough, it
-// leaves the lock to carry_out.
-#include "network/network.hpp"
+// Each operation takes its worker's lock by hand and tries the quick way. If that is not enough, it leaves the lock to
+// carry_out.
+#include "network/operations.hpp"
 
-namespace railshmem {
+#include "base/fresh_number.hpp"
+#include "network/issue.hpp"
+#include "network/worker_pool.hpp"
+
+namespace railshmem::network {
 namespace {
 
 using issue::find_run;
 using issue::find_spot;
 using issue::Spot;
 using Lock = Worker::Lock;
+
+void add(TicketRange& tickets, const Ticket& ticket) {
+    if (ticket.request) tickets = {std::min(tickets.first, ticket.number), std::max(tickets.last, ticket.number)};
+}
 
 // The oldest unfinished request in the range that concerns the PE, or any PE if that is negative.
 const Request* oldest(const StreamSet& streams, int pe, TicketRange tickets) {
@@ -53,173 +61,159 @@ DeviceTransfer as_batches(Direction direction, const void* local, Location remot
             .needs_target = true};
 }
 
-}  // namespace
-
 // The lock is let go only between attempts, so no attempt sees another thread's work half done.
 template <class Attempt>
-[[gnu::always_inline]] inline Ticket Network::issue_with_room(StreamSet& streams, Lock& lock, int pe,
-                                                              const Attempt& attempt) {
-    issue::Result result;
-    workers_.wait_until(
-        streams.worker, lock, false, [&] { return (result = attempt()).has_value(); },
-        [&] { return describe_shortage(streams, pe); });
-    workers_.note_user(streams.worker);
+[[gnu::always_inline]] inline Ticket issue_with_room(StreamSet& streams, Lock& lock, int pe, const Attempt& attempt) {
+    issue::Result result = attempt();
+    if (!result) [[unlikely]]
+        streams.pool->wait_until(
+            streams.worker, lock, false, [&] { return (result = attempt()).has_value(); },
+            [&] { return describe_shortage(streams, pe); });
+    streams.pool->note_user(streams.worker);
     return result.value_or(Ticket{});
 }
 
-template <class Attempt>
-[[gnu::always_inline]] inline void Network::carry_out(StreamSet& streams, int pe, Wait wait, const Attempt& attempt) {
+[[gnu::noinline]] void await_and_unlock(StreamSet& streams, Ticket ticket) {
     Worker& worker = streams.worker;
     Lock lock(worker.mutex, std::adopt_lock);
-    const Ticket ticket = issue_with_room(streams, lock, pe, attempt);
-    if (wait == Wait::no || ticket.is_done()) return worker.issued();
     worker.send_batches(streams);
-    workers_.wait_until(
+    streams.pool->wait_until(
         worker, lock, true, [&] { return ticket.is_done(); },
         [&] { return worker.watchdog.describe(*ticket.request->stream); });
 }
 
-// Puts.
+void await(StreamSet& streams, Lock& lock, int pe, TicketRange tickets) {
+    Worker& worker = streams.worker;
+    worker.prepare_quiet(streams);
+    streams.pool->wait_until(
+        worker, lock, true, [&] { return !oldest(streams, pe, tickets); },
+        [&] { return worker.watchdog.describe(*oldest(streams, pe, tickets)->stream); });
+}
 
-[[gnu::noinline]] void Network::put_slowly(StreamSet& streams, int pe, Location to, const void* source,
-                                           std::size_t size, Wait wait) {
-    if (size <= largest_whole_)
+template <class Attempt>
+[[gnu::always_inline]] inline void carry_out(StreamSet& streams, int pe, Wait wait, const Attempt& attempt) {
+    Lock lock(streams.worker.mutex, std::adopt_lock);
+    const Ticket ticket = issue_with_room(streams, lock, pe, attempt);
+    if (wait == Wait::no || ticket.is_done()) return streams.worker.issued();
+    lock.release();
+    await_and_unlock(streams, ticket);
+}
+
+// A blocking call on a stream with nothing queued: one short message out, and its reply ends the wait. Returns false,
+// and keeps the lock, if the call has to take the whole way.
+template <class Write>
+[[gnu::always_inline]] inline bool round_trip(StreamSet& streams, int pe, Location place, const Write& write) {
+    Stream* stream = streams.to(pe);
+    if (!stream || (place.segment() == data_segment && !stream->destination().peer->same_executable)) return false;
+    Request* batch = stream->take_short_batch(streams.worker, streams.present_epoch());
+    if (!batch) return false;
+    write(Spot{batch});
+    if (!stream->send_short_batch(streams.worker, *batch)) return false;
+    await_and_unlock(streams, {batch, batch->ticket});
+    return true;
+}
+
+[[gnu::noinline]] void put_slowly(StreamSet& streams, int pe, Location to, const void* source, std::size_t size,
+                                  Wait wait) {
+    if (size <= streams.worker.job.largest_whole)
         return carry_out(streams, pe, wait, [&] { return issue::put(streams, pe, to, source, size, wait); });
     streams.worker.mutex.unlock();
     transfer(streams, pe, as_batches(outward, source, to), {size});
 }
 
-void Network::record_put(StreamSet& streams, int pe, Location to, const void* source, std::size_t size, Wait wait) {
-    Worker& worker = streams.worker;
-    worker.mutex.lock();
-    const Spot spot =
-        size <= worker.largest_record ? find_spot(streams, pe, to, BatchWriter::put_cost(size), true) : Spot{};
+[[gnu::noinline]] void put_word_slowly(StreamSet& streams, std::uint64_t word, unsigned pe, Location to) {
+    put_slowly(streams, static_cast<int>(pe), to, &word, sizeof word, Wait::yes);
+}
+
+[[gnu::noinline]] void put_word_contended(StreamSet& streams, std::uint64_t word, unsigned pe, Location to) {
+    put(streams, static_cast<int>(pe), to, &word, sizeof word, Wait::yes);
+}
+
+[[gnu::noinline]] void record_word(StreamSet& streams, std::uint64_t word, unsigned pe, Location to) {
+    const Spot spot = find_spot(streams, static_cast<int>(pe), to, BatchWriter::put_cost(sizeof word), true);
     if (!spot.batch) [[unlikely]]
-        return put_slowly(streams, pe, to, source, size, wait);
-    spot.put(to, source, size);
-    worker.mutex.unlock();
-}
-
-void Network::post_put(StreamSet& streams, int pe, Location to, const void* source, std::size_t size, Wait wait) {
-    SpinLock& mutex = streams.worker.mutex;
-    mutex.lock();
-    if (Run* run = find_run(streams, pe, Run::puts, to, size); run && run->put(to, source, size)) [[likely]]
-        return mutex.unlock();
-    put_slowly(streams, pe, to, source, size, wait);
-}
-
-[[gnu::noinline]] void Network::put_word_slowly(std::uint64_t word, int pe, StreamSet& streams, Location to) {
-    put_slowly(streams, pe, to, &word, sizeof word, Wait::yes);
-}
-
-[[gnu::noinline]] void Network::lock_and_put_word(std::uint64_t word, int pe, StreamSet& streams, Location to) {
-    put(streams, pe, to, &word, sizeof word, Wait::yes);
-}
-
-void Network::record_word(std::uint64_t word, int pe, StreamSet& streams, Location to) {
-    SpinLock& mutex = streams.worker.mutex;
-    if (!mutex.try_lock()) [[unlikely]]
-        return lock_and_put_word(word, pe, streams, to);
-    const Spot spot = find_spot(streams, pe, to, BatchWriter::put_cost(sizeof word), true);
-    if (!spot.batch) [[unlikely]]
-        return put_word_slowly(word, pe, streams, to);
+        return put_word_slowly(streams, word, pe, to);
     spot.put(to, &word, sizeof word);
-    mutex.unlock();
+    streams.worker.mutex.unlock();
 }
 
-// On a fast NIC these instructions are the message rate, so all that is unusual happens in other functions.
-void Network::post_word(std::uint64_t word, int pe, StreamSet& streams, Location to) {
-    SpinLock& mutex = streams.worker.mutex;
-    if (!mutex.try_lock()) [[unlikely]]
-        return lock_and_put_word(word, pe, streams, to);
-    const Stream* stream = streams.to(pe);
-    Run* run = stream ? stream->word_run : nullptr;
-    if (!run || !run->takes(to, streams.present_epoch())) [[unlikely]]
-        return put_word_slowly(word, pe, streams, to);
-    Run::Entry& entry = run->add_put(to, sizeof word);
-    std::memcpy(&entry.bytes, &word, sizeof word);
-    if (Rail::write_word(run->region, &entry.bytes, entry.context, to.bits + run->to_address) != 0) [[unlikely]]
-        return post_word_again(*run);
-    mutex.unlock();
-}
-
-[[gnu::noinline]] void Network::post_word_again(Run& run) {
+[[gnu::noinline]] void post_word_again(Run& run) {
     run.remove_put();
-    put_word_slowly(run.next->words.operand, run.link->peer->pe, run.request->stream->set(), run.next->remote);
+    put_word_slowly(run.request->stream->set(), run.next->words.operand, static_cast<unsigned>(run.link->peer->pe),
+                    run.next->remote);
 }
 
-// A fence is more than the signal needs, but the data is in many batches.
-void Network::put_signal(StreamSet& streams, int pe, Location to, const void* source, std::size_t size, Location signal,
-                         const Atomic& update, Wait wait) {
-    if (size > largest_whole_ && !streams.is_control) [[unlikely]] {
-        put(streams, pe, to, source, size, wait);
-        fence(streams);
-        return atomic(streams, pe, signal, update, nullptr, Wait::no, true);
-    }
-    streams.worker.mutex.lock();
-    carry_out(streams, pe, wait,
-              [&] { return issue::put_signal(streams, pe, to, source, size, signal, update, wait); });
-}
-
-// Gets and atomics.
-
-[[gnu::noinline]] void Network::get_slowly(StreamSet& streams, int pe, void* destination, Location from,
-                                           std::size_t size, Wait wait) {
-    if (size <= largest_whole_)
+[[gnu::noinline]] void get_slowly(StreamSet& streams, int pe, void* destination, Location from, std::size_t size,
+                                  Wait wait) {
+    if (size <= streams.worker.job.largest_whole)
         return carry_out(streams, pe, wait, [&] { return issue::get(streams, pe, destination, from, size, wait); });
     streams.worker.mutex.unlock();
     const TicketRange tickets = transfer(streams, pe, as_batches(inward, destination, from), {size});
-    if (wait == Wait::yes) await(streams, pe, tickets);
+    if (wait == Wait::yes) network::await(streams, pe, tickets);
 }
 
-void Network::get(StreamSet& streams, int pe, void* destination, Location from, std::size_t size, Wait wait) {
+[[gnu::noinline]] void get_and_wait(StreamSet& streams, int pe, void* destination, Location from, std::size_t size) {
+    streams.worker.mutex.lock();
+    if (size > sizeof ShortMessage::payload || !streams.uses_batches() ||
+        !round_trip(streams, pe, from, [&](Spot spot) { spot.get(destination, from, size); }))
+        get_slowly(streams, pe, destination, from, size, Wait::yes);
+}
+
+[[gnu::noinline]] void record_get(StreamSet& streams, int pe, void* destination, Location from, std::size_t size) {
     Worker& worker = streams.worker;
     worker.mutex.lock();
-    if (wait == Wait::yes) return get_slowly(streams, pe, destination, from, size, wait);
-    if (!streams.uses_batches()) {
-        if (Run* run = find_run(streams, pe, Run::gets, from, size); run && run->get(destination, from, size))
-            [[likely]]
-            return worker.mutex.unlock();
-    } else if (size <= worker.largest_record) {
-        if (const Spot spot = find_spot(streams, pe, from, BatchWriter::get_cost(size), true); spot.batch) [[likely]]
-            return spot.get(destination, from, size), worker.mutex.unlock();
-    }
-    get_slowly(streams, pe, destination, from, size, wait);
+    const Spot spot =
+        size <= worker.largest_record ? find_spot(streams, pe, from, BatchWriter::get_cost(size), true) : Spot{};
+    if (!spot.batch) [[unlikely]]
+        return get_slowly(streams, pe, destination, from, size, Wait::no);
+    spot.get(destination, from, size);
+    worker.mutex.unlock();
 }
 
-[[gnu::noinline]] void Network::atomic_slowly(StreamSet& streams, int pe, Location target, const Atomic& atomic,
-                                              void* result, Wait wait, bool is_signal) {
+[[gnu::noinline]] void post_get(StreamSet& streams, int pe, void* destination, Location from, std::size_t size) {
+    streams.worker.mutex.lock();
+    Run* run = find_run(streams, pe, Run::gets, from, size);
+    if (!run) [[unlikely]]
+        return get_slowly(streams, pe, destination, from, size, Wait::no);
+    if (run->get(destination, from, size)) [[likely]]
+        return run->mutex->unlock();
+    get_slowly(run->request->stream->set(), run->link->peer->pe, run->next->local, run->next->remote, run->next->size,
+               Wait::no);
+}
+
+[[gnu::noinline]] void atomic_slowly(StreamSet& streams, int pe, Location target, const Atomic& atomic, void* result,
+                                     Wait wait, bool is_signal) {
     using issue::Waiter;
     const Waiter waiter = wait == Wait::yes ? Waiter::caller : is_signal ? Waiter::target : Waiter::nobody;
     carry_out(streams, pe, wait, [&] { return issue::atomic(streams, pe, target, atomic, result, waiter); });
 }
 
-void Network::update(StreamSet& streams, int pe, Location target, AtomicOp op, std::uint8_t size,
-                     std::uint64_t operand) {
-    if (job_.info.native_atomics) return atomic(streams, pe, target, {op, size, operand}, nullptr, Wait::no);
-    SpinLock& mutex = streams.worker.mutex;
-    mutex.lock();
-    const Spot spot = find_spot(streams, pe, target, BatchWriter::atomic_cost(false), true);
+[[gnu::noinline]] void apply_and_wait(StreamSet& streams, int pe, Location target, const Atomic& atomic, void* result) {
+    streams.worker.mutex.lock();
+    if (!result || streams.worker.job.info.native_atomics ||
+        !round_trip(streams, pe, target, [&](Spot spot) { spot.atomic(target, atomic, result); }))
+        atomic_slowly(streams, pe, target, atomic, result, Wait::yes, false);
+}
+
+[[gnu::noinline]] void record_atomic(StreamSet& streams, int pe, Location target, const Atomic& atomic, void* result) {
+    streams.worker.mutex.lock();
+    const Spot spot = find_spot(streams, pe, target, BatchWriter::atomic_cost(result), false);
     if (!spot.batch) [[unlikely]]
-        return atomic_slowly(streams, pe, target, {op, size, operand}, nullptr, Wait::no, false);
-    spot.atomic(target, {op, size, operand}, nullptr);
-    mutex.unlock();
+        return atomic_slowly(streams, pe, target, atomic, result, Wait::no, false);
+    spot.atomic(target, atomic, result);
+    streams.worker.mutex.unlock();
 }
 
-void Network::atomic(StreamSet& streams, int pe, Location target, const Atomic& atomic, void* result, Wait wait,
-                     bool is_signal) {
-    SpinLock& mutex = streams.worker.mutex;
-    mutex.lock();
-    Run* run =
-        wait == Wait::no ? find_run(streams, pe, result ? Run::fetches : Run::updates, target, atomic.size) : nullptr;
-    if (run && run->atomic(target, atomic, result)) return mutex.unlock();
-    atomic_slowly(streams, pe, target, atomic, result, wait, is_signal);
+[[gnu::noinline]] void post_atomic(StreamSet& streams, int pe, Location target, const Atomic& atomic, void* result,
+                                   bool is_signal) {
+    streams.worker.mutex.lock();
+    Run* run = find_run(streams, pe, result ? Run::fetches : Run::updates, target, atomic.size);
+    if (run && run->atomic(target, atomic, result)) return run->mutex->unlock();
+    atomic_slowly(streams, pe, target, atomic, result, Wait::no, is_signal);
 }
 
-// Many blocks.
-
-TicketRange Network::move_blocks(StreamSet& streams, Lock& lock, int pe, Direction direction, std::byte* local,
-                                 Location remote, Blocks blocks) {
+TicketRange move_blocks(StreamSet& streams, Lock& lock, int pe, Direction direction, std::byte* local, Location remote,
+                        Blocks blocks) {
     Worker& worker = streams.worker;
     const std::size_t size = blocks.size;
     const bool is_put = direction == outward;
@@ -237,42 +231,112 @@ TicketRange Network::move_blocks(StreamSet& streams, Lock& lock, int pe, Directi
                 if (const Spot spot = find_spot(streams, pe, remote, BatchWriter::get_cost(size), false); spot.batch)
                     [[likely]] {
                     spot.get(local, remote, size);
-                    tickets.add({spot.batch, spot.batch->ticket});
+                    add(tickets, {spot.batch, spot.batch->ticket});
                     continue;
                 }
             }
         } else if (Run* run = find_run(streams, pe, is_put ? Run::puts : Run::gets, remote, size)) {
-            if (!is_put) tickets.add({run->request, run->request->ticket});
-            const std::size_t left = add_blocks(*run, local, remote, blocks, setup_.provider.gathers_posts);
+            if (!is_put) add(tickets, {run->request, run->request->ticket});
+            const std::size_t left = add_blocks(*run, local, remote, blocks, worker.setup.provider.gathers_posts);
             if (left == 0) break;
             blocks.skip_to(left, local, remote);
         }
-        tickets.add(issue_with_room(streams, lock, pe, [&] {
-            return is_put ? issue::put(streams, pe, remote, local, size, Wait::yes, true)
-                          : issue::get(streams, pe, local, remote, size, Wait::yes, true);
-        }));
+        add(tickets, issue_with_room(streams, lock, pe, [&] {
+                return is_put ? issue::put(streams, pe, remote, local, size, Wait::yes, true)
+                              : issue::get(streams, pe, local, remote, size, Wait::yes, true);
+            }));
         if (blocks.count < count) worker.issued();
     }
     return tickets;
 }
 
-void Network::put_blocks(StreamSet& streams, int pe, Location to, const std::byte* source, Blocks blocks) {
-    if (blocks.size > largest_whole_) return void(transfer(streams, pe, as_batches(outward, source, to), blocks));
+}  // namespace
+
+void put(StreamSet& streams, int pe, Location to, const void* source, std::size_t size, Wait wait) {
+    Worker& worker = streams.worker;
+    worker.mutex.lock();
+    if (!streams.uses_batches()) {
+        if (Run* run = find_run(streams, pe, Run::puts, to, size); run && run->put(to, source, size)) [[likely]]
+            return worker.mutex.unlock();
+    } else if (size <= worker.largest_record) {
+        if (const Spot spot = find_spot(streams, pe, to, BatchWriter::put_cost(size), true); spot.batch) [[likely]]
+            return spot.put(to, source, size), worker.mutex.unlock();
+    }
+    put_slowly(streams, pe, to, source, size, wait);
+}
+
+// On a fast NIC these instructions are the message rate, so all that is unusual happens in other functions.
+void put_word(StreamSet& streams, std::uint64_t word, unsigned pe, Location to) {
+    if (!streams.worker.mutex.try_lock()) [[unlikely]]
+        return put_word_contended(streams, word, pe, to);
+    if (streams.uses_batches()) return record_word(streams, word, pe, to);
+    const Stream* stream = streams.direct[pe];
+    if (!stream || !stream->word_run->takes(to, streams.present_epoch())) [[unlikely]]
+        return put_word_slowly(streams, word, pe, to);
+    Run& run = *stream->word_run;
+    Run::Entry& entry = run.add_put(to, sizeof word);
+    entry.words.operand = word;
+    if (Rail::write_word(run.region, &entry.words.operand, entry.context, to.bits + run.to_address) != 0) [[unlikely]]
+        return post_word_again(run);
+    run.mutex->unlock();
+}
+
+// A fence is more than the signal needs, but the data is in many batches.
+void put_signal(StreamSet& streams, int pe, Location to, const void* source, std::size_t size, Location signal,
+                const Atomic& update, Wait wait) {
+    if (size > streams.worker.job.largest_whole && !streams.is_control) [[unlikely]] {
+        put(streams, pe, to, source, size, wait);
+        fence(streams);
+        return atomic(streams, pe, signal, update, nullptr, Wait::no, true);
+    }
+    streams.worker.mutex.lock();
+    carry_out(streams, pe, wait,
+              [&] { return issue::put_signal(streams, pe, to, source, size, signal, update, wait); });
+}
+
+void get(StreamSet& streams, int pe, void* destination, Location from, std::size_t size, Wait wait) {
+    if (wait == Wait::yes) return get_and_wait(streams, pe, destination, from, size);
+    streams.uses_batches() ? record_get(streams, pe, destination, from, size)
+                           : post_get(streams, pe, destination, from, size);
+}
+
+void update(StreamSet& streams, int pe, Location target, AtomicOp op, std::uint8_t size, std::uint64_t operand) {
+    Worker& worker = streams.worker;
+    if (worker.job.info.native_atomics) return post_atomic(streams, pe, target, {op, size, operand}, nullptr, false);
+    worker.mutex.lock();
+    const Spot spot = find_spot(streams, pe, target, BatchWriter::atomic_cost(false), true);
+    if (!spot.batch) [[unlikely]]
+        return atomic_slowly(streams, pe, target, {op, size, operand}, nullptr, Wait::no, false);
+    spot.atomic(target, {op, size, operand}, nullptr);
+    worker.mutex.unlock();
+}
+
+void atomic(StreamSet& streams, int pe, Location target, const Atomic& atomic, void* result, Wait wait,
+            bool is_signal) {
+    if (wait == Wait::yes) return apply_and_wait(streams, pe, target, atomic, result);
+    if (streams.worker.job.info.native_atomics || is_signal)
+        return post_atomic(streams, pe, target, atomic, result, is_signal);
+    record_atomic(streams, pe, target, atomic, result);
+}
+
+void put_blocks(StreamSet& streams, int pe, Location to, const std::byte* source, Blocks blocks) {
+    if (blocks.size > streams.worker.job.largest_whole)
+        return void(transfer(streams, pe, as_batches(outward, source, to), blocks));
     Lock lock(streams.worker.mutex);
     const TicketRange tickets = move_blocks(streams, lock, pe, outward, const_cast<std::byte*>(source), to, blocks);
     tickets.last == 0 ? streams.worker.issued() : await(streams, lock, pe, tickets);
 }
 
-void Network::get_blocks(StreamSet& streams, int pe, std::byte* destination, Location from, Blocks blocks) {
-    if (blocks.size > largest_whole_)
+void get_blocks(StreamSet& streams, int pe, std::byte* destination, Location from, Blocks blocks) {
+    if (blocks.size > streams.worker.job.largest_whole)
         return await(streams, pe, transfer(streams, pe, as_batches(inward, destination, from), blocks));
     Lock lock(streams.worker.mutex);
     await(streams, lock, pe, move_blocks(streams, lock, pe, inward, destination, from, blocks));
 }
 
-TicketRange Network::transfer(StreamSet& streams, int pe, DeviceTransfer first, Blocks blocks) {
+TicketRange transfer(StreamSet& streams, int pe, DeviceTransfer first, Blocks blocks) {
     Lock lock(streams.worker.mutex);
-    first.needs_target |= batches_all();
+    first.needs_target |= streams.worker.job.largest_whole != SIZE_MAX;
     const std::size_t most = first.needs_target ? issue::largest_piece(streams.worker) : blocks.size;
     TicketRange tickets;
     for (; blocks.count > 0; blocks.step(first.local, first.remote)) {
@@ -282,30 +346,22 @@ TicketRange Network::transfer(StreamSet& streams, int pe, DeviceTransfer first, 
             piece.remote = piece.remote + at;
             piece.continues |= at > 0;
             piece.size = std::min(most, blocks.size - at);
-            tickets.add(issue_with_room(streams, lock, pe, [&] { return issue::transfer(streams, pe, piece); }));
+            add(tickets, issue_with_room(streams, lock, pe, [&] { return issue::transfer(streams, pe, piece); }));
             streams.worker.issued();
         }
     }
     return tickets;
 }
 
-// Completion.
-
-void Network::await(StreamSet& streams, Lock& lock, int pe, TicketRange tickets) {
-    Worker& worker = streams.worker;
-    worker.prepare_quiet(streams);
-    workers_.wait_until(
-        worker, lock, true, [&] { return !oldest(streams, pe, tickets); },
-        [&] { return worker.watchdog.describe(*oldest(streams, pe, tickets)->stream); });
-}
-
-void Network::await(StreamSet& streams, int pe, TicketRange tickets) {
+void await(StreamSet& streams, int pe, TicketRange tickets) {
     if (tickets.last == 0) return;
     Lock lock(streams.worker.mutex);
     if (oldest(streams, pe, tickets)) await(streams, lock, pe, tickets);
 }
 
-void Network::quiet(StreamSet& streams, int pe) {
+void fence(StreamSet& streams) { streams.epoch.store(fresh_number(), std::memory_order_relaxed); }
+
+void quiet(StreamSet& streams, int pe) {
     Worker& worker = streams.worker;
     Lock lock(worker.mutex);
     if (streams.busy.empty()) return void(worker.prompt_signals = tuning::prompt_signals);
@@ -313,4 +369,10 @@ void Network::quiet(StreamSet& streams, int pe) {
     await(streams, lock, pe, {0, worker.last_ticket});
 }
 
-}  // namespace railshmem
+void flush(StreamSet& streams) {
+    const Lock lock(streams.worker.mutex);
+    streams.worker.send_batches(streams);
+    streams.worker.issued();
+}
+
+}  // namespace railshmem::network

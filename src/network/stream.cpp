@@ -93,28 +93,22 @@ void Stream::follow(Worker& worker, Request& data, Request& signal) {
 
 // Past the queue.
 
-Request* Stream::take_short_batch(Worker& worker, std::uint64_t epoch) {
-    const Link* link = destination_.peer->next;
-    if (!link || !link->is_open() || has_busy_relay() || destination_.sender.credits_left() == 0 ||
-        !worker.requests.has_share(destination_.requests) ||
-        (!is_idle() &&
-         (!queue_.empty() || epoch != epoch_ || ordering_.is_fenced() || requests_ >= tuning::requests_per_stream)))
-        return nullptr;
-    Request& batch = *worker.requests.take();
-    batch.kind = {Form::batch, State::sent, true, outward, 0};
-    batch.fetches = 0;
-    batch.number = 0;
-    batch.epoch = epoch;
-    batch.fetches_atomically = false;
-    batch.writer.start(batch.message.payload);
-    return &batch;
+// Of a small batch.
+[[gnu::always_inline]] inline Urgency Stream::urgency(const Worker& worker) const {
+    if (requests_ > tuning::sparse_calls || 2 * destination_.sender.credits_left() <= tuning::credits)
+        return Urgency::now;
+    return set_.is_control ? Urgency::lazy : worker.expects_quiet ? Urgency::now : Urgency::soon;
 }
 
 // The books are done once the message is on its way.
 bool Stream::send_short_batch(Worker& worker, Request& batch) {
     const Peer& peer = *destination_.peer;
     Link& link = *peer.next;
-    if (!send_batch(worker, batch, link, peer.times_next)) return worker.requests.give_back(&batch), false;
+    const Seconds time = peer.times_next ? now() : 0;
+    batch.after = is_idle() || !worker.rails().limits().can_cut ? 0 : ordering_.predecessor(link);
+    if (!destination_.sender.send_short(batch, link, peer.times_next ? Urgency::now : urgency(worker), worker.rails()))
+        return worker.requests.give_back(&batch), false;
+    sent_batch(worker, batch, link, time);
     enter(worker, batch, batch.epoch);
     ++batches_;
     ordering_.enter(phase_);
@@ -154,6 +148,8 @@ bool Stream::start_run(Worker& worker, Run& run) {
     request.link = last_tried = run.link;
     enter(worker, request, run.epoch);
     ordering_.sent(request);
+    run.mutex = &worker.mutex;
+    run.posted_at_tick = 0;
     runs[run.kind] = &run;
     if (run.kind == Run::puts && run.takes(sizeof(std::uint64_t))) word_run = &run;
     worker.open_runs.append(&run);
@@ -163,7 +159,7 @@ bool Stream::start_run(Worker& worker, Run& run) {
 
 void Stream::close_run(Worker& worker, Run& run) {
     runs[run.kind] = nullptr;
-    if (run.kind == Run::puts) word_run = nullptr;
+    if (run.kind == Run::puts) word_run = Run::none();
     worker.open_runs.remove(&run);
     run_length_ = std::clamp(2 * std::max(run.posted(), run.next == run.end ? run_length_ : 0), tuning::shortest_run,
                              tuning::longest_run);
@@ -244,15 +240,16 @@ std::optional<Start> Stream::send_first(Worker& worker, Request& request) {
     // A transfer of several stripes does better to wait one round trip, and then have all rails.
     const bool wants_choice =
         request.rare.is_bound || (form != Form::batch && peer.usable_count > 1 && request.size > load.size);
-    if (verdict == Admission::wait || (verdict == Admission::follow && wants_choice)) return flush(worker), std::nullopt;
+    if (verdict == Admission::wait || (verdict == Admission::follow && wants_choice))
+        return flush(worker), std::nullopt;
     if (form == Form::batch && request.number == 0 && destination_.sender.credits_left() == 0) return Start::blocked;
 
     const bool is_chosen =
         verdict == Admission::anywhere && !request.rare.is_bound && (form != Form::atomic || !peer.home);
-    Link* const link = is_chosen                    ? worker.choose_link(*this, load)
+    Link* const link = is_chosen                      ? worker.choose_link(*this, load)
                        : verdict == Admission::follow ? ordering_.link()
-                       : request.rare.is_bound      ? worker.choose_near_link(*this, request, load)
-                                                    : worker.if_open(*this, *peer.home);
+                       : request.rare.is_bound        ? worker.choose_near_link(*this, request, load)
+                                                      : worker.if_open(*this, *peer.home);
     if (!link) return Start::refused;
     const bool is_timed = is_chosen && load.is_small() && worker.balancer.wants_timing(*link, worker.time());
     if (form == Form::batch) {
@@ -272,30 +269,28 @@ std::optional<Start> Stream::send_first(Worker& worker, Request& request) {
     return Start::started;
 }
 
-[[gnu::always_inline]] inline bool Stream::send_batch(Worker& worker, Request& batch, Link& link, bool is_timed) {
-    BatchSender& sender = destination_.sender;
+bool Stream::send_batch(Worker& worker, Request& batch, Link& link, bool is_timed) {
     const Load load = batch.load();
-    const bool is_new = batch.number == 0;
     is_timed |= !load.is_small() && (!batch.is_open() || link.peer->usable_count > 1 || load.direction == inward);
-    const bool is_short = requests_ > tuning::sparse_calls || 2 * sender.credits_left() <= tuning::credits ||
-                          (batch.rare.buffer && 2 * worker.buffers.available() < worker.buffers.size());
-    const Urgency urgency = is_timed || is_short || !is_new ? Urgency::now
-                            : set_.is_control               ? Urgency::lazy
-                            : worker.expects_quiet          ? Urgency::now
-                                                            : Urgency::soon;
+    const bool is_urgent = is_timed || batch.number != 0 || 2 * worker.buffers.available() < worker.buffers.size();
     const Seconds time = is_timed ? now() : 0;
     batch.after = worker.rails().limits().can_cut ? ordering_.predecessor(link) : 0;
-    if (!sender.send(batch, link, urgency, worker.rails())) return false;
+    if (!destination_.sender.send(batch, link, is_urgent ? Urgency::now : urgency(worker), worker.rails()))
+        return false;
+    sent_batch(worker, batch, link, time);
+    return true;
+}
 
+// `time` is 0 unless it is timed.
+void Stream::sent_batch(Worker& worker, Request& batch, Link& link, Seconds time) {
     batch.link = last_tried = &link;
     ++link.batches;
-    if (is_timed) link.sent(load, batch.rare.time = time);
-    if (sender.has_kept_replies()) worker.keep_in_mind(destination_);
+    if (time != 0) link.sent(batch.load(), batch.rare.time = time);
+    if (destination_.sender.has_kept_replies()) worker.keep_in_mind(destination_);
     Traffic& traffic = worker.rails().of(link).traffic;
     ++traffic.operations;
     traffic.bytes[outward] += batch.writer.size();
     traffic.bytes[inward] += batch.writer.reply_size();
-    return true;
 }
 
 void Stream::sent_in_full(Worker& worker, Request& request) {

@@ -14,6 +14,7 @@
 namespace railshmem {
 
 class Worker;
+class WorkerPool;
 struct StreamSet;
 
 // A context's streams toward the PEs of one node.
@@ -65,7 +66,7 @@ public:
 
     // The two ways past the queue, which are open while it is empty and no fence holds.
 
-    // A short batch that may be filled and sent at once, or null.
+    // A short batch that may be filled and sent at once, or null. It is defined in worker.hpp.
     Request* take_short_batch(Worker& worker, std::uint64_t epoch);
     // Returns false, and drops it, if the rail has no room.
     bool send_short_batch(Worker& worker, Request& batch);
@@ -93,7 +94,7 @@ public:
     // What the quick ways look at.
     Request* open_batch = nullptr;
     std::array<Run*, Run::kinds> runs{};  // the open ones
-    Run* word_run = nullptr;              // that of the puts, if it takes words
+    Run* word_run = Run::none();          // that of the puts, if it takes words
 
     // The worker's notes.
     Hook<Stream> in_line;
@@ -114,7 +115,9 @@ private:
     bool may_leave(Worker& worker, Request& request);
     Ordering::Verdict judge(Worker& worker, Form form) const;
     std::optional<Start> send_first(Worker& worker, Request& request);
+    [[nodiscard]] Urgency urgency(const Worker& worker) const;
     bool send_batch(Worker& worker, Request& batch, Link& link, bool is_timed);
+    void sent_batch(Worker& worker, Request& batch, Link& link, Seconds time);
     void sent_in_full(Worker& worker, Request& request);
     void take_off_link(Worker& worker, Request& batch, bool is_delivered);
     void finish(Worker& worker, Request& request);
@@ -190,7 +193,8 @@ struct alignas(64) StreamSet {
     List<Stream, &Stream::in_set> busy;        // those with unfinished work
     std::array<std::uint64_t, 2> completed{};  // calls, by direction
     std::uint64_t awaited = 0;                 // someone waits for the requests up to this ticket
-    std::uint64_t serial = 0;                  // in the pool
+    WorkerPool* pool = nullptr;
+    std::uint64_t serial = 0;  // in that
     Hook<StreamSet> in_worker;
     std::list<Stream> streams;
 };

@@ -20,6 +20,12 @@ bool Watchdog::look(Stream& stream, Seconds elapsed, Seconds time) const {
         return stream.stalled > job_.gateway_timeout + 8 * slack();
     current_routine = stream.routine;
     job_.check_host();
+    // Only a link that cannot be cut stays open with work once it has failed.
+    for (const Link* one : stream.destination().peer->links)
+        if (one->is_down() && one->is_open() && one->transfers > 0)
+            job_.fail_on(*one, concat("no progress for ", timeout_, " s"),
+                         "This provider cannot tell whether it took effect, so it cannot be sent again. Check the link "
+                         "and that PE, or raise SHMEM_OFI_TIMEOUT.");
     const auto& [link, reason, when] = last_failure_;
     fail("no progress for ", timeout_, " s on ", describe(stream),
          ". Check that link and that PE, or raise SHMEM_OFI_TIMEOUT.",

@@ -233,12 +233,16 @@ void Worker::tick() {
     for (int round = 0; wait_rules.crowded && round < 256 && rails().poll(time_, *this);) ++round;
     read_events();
     prompt_signals = tuning::prompt_signals;
-    native.tick();
-    close_runs();
+    const bool holds_back = native.tick();
+    open_runs.for_each([&](Run& run) {
+        if (std::exchange(run.posted_at_tick, run.posted()) == run.posted() || holds_back)
+            run.request->stream->close_run(*this, run);
+    });
     sets_.for_each([&](StreamSet& set) {
         if (set.busy.empty()) unlist(set);
     });
-    if (native.has_needed_flushes()) for_each_busy([&](Stream& stream) { stream.flush(*this); });
+    if (native.has_needed_flushes())
+        for_each_busy([&](Stream& stream) { native.flush(*stream.destination().peer, rails()); });
 
     // With many batches open and still filling, each waits longer.
     filling_.for_each([&](Stream& stream) {

@@ -189,4 +189,22 @@ private:
     bool has_bulk_ = false;         // came in the last poll
 };
 
+[[gnu::always_inline]] inline Request* Stream::take_short_batch(Worker& worker, std::uint64_t epoch) {
+    const Link* link = destination_.peer->next;
+    if (!link || !link->is_open() || has_busy_relay() || destination_.sender.credits_left() == 0 ||
+        (!is_idle() &&
+         (!queue_.empty() || epoch != epoch_ || ordering_.is_fenced() || requests_ >= tuning::requests_per_stream)))
+        return nullptr;
+    if (destination_.requests == 0 ? worker.requests.available() == 0
+                                   : !worker.requests.has_share(destination_.requests))
+        return nullptr;
+    Request& batch = *worker.requests.take();
+    batch.kind = {Form::batch, Request::State::sent, true, outward, 0};
+    batch.fetches = 0;
+    batch.epoch = epoch;
+    batch.fetches_atomically = false;
+    batch.writer.start(batch.message.payload);
+    return &batch;
+}
+
 }  // namespace railshmem

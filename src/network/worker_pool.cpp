@@ -70,6 +70,7 @@ StreamSet& WorkerPool::open_streams(Purpose purpose) {
     StreamSet& streams =
         sets_.try_emplace(++sets_opened_, *workers_[number], job_.nodes, purpose == Purpose::control, batching)
             .first->second;
+    streams.pool = this;
     streams.serial = sets_opened_;
     ++set_counts_[number];
     return streams;

@@ -51,7 +51,7 @@ bool RecordApplier::check(std::span<const std::byte> records, bool is_relayed, C
     const std::size_t first_member = is_relayed ? 0 : memory_.my_index;
     const NodeMemory::Bases* bases = &memory_.members[first_member];
     const auto sizes = memory_.sizes;
-    std::fill_n(batch.operations.begin(), members, 0);
+    is_relayed ? batch.operations.fill(0) : void(batch.operations[0] = 0);
     batch.touches_extras = false;
     std::size_t reply_size = 0;
     bool fetches_atomically = false;

@@ -13,23 +13,17 @@ public:
     [[nodiscard]] unsigned credits_left() const { return tuning::credits - static_cast<unsigned>(next_ - oldest_); }
 
     // One that has no number yet gets it here, and needs a credit. Returns false if the rail has no room.
-    [[gnu::always_inline]] bool send(Request& batch, Link& link, Urgency urgency, Rails& rails) {
-        if (batch.rare.buffer && batch.rare.buffer->users > 1 && !move_to_copy(batch)) [[unlikely]]
+    bool send(Request& batch, Link& link, Urgency urgency, Rails& rails) {
+        if (batch.rare.buffer && batch.rare.buffer->users > 1 && !move_to_copy(batch)) return false;
+        const bool is_new = batch.number == 0;
+        if (!post(batch, batch.header(), is_new ? next_ : batch.number, batch.rare.buffer, link, urgency, rails))
             return false;
-        const std::uint64_t number = batch.number != 0 ? batch.number : next_;
-        MessageHeader& header = batch.header();
-        header.kind = MessageKind::batch;
-        header.urgency = urgency;
-        header.is_relayed = is_relayed_;
-        header.after = static_cast<std::int8_t>(batch.after >= oldest_ ? number - batch.after : 0);
-        header.behind = static_cast<std::uint8_t>(number - oldest_);
-        header.number = number;
-        if (!rails.send(link, header, batch.writer.size(), batch.rare.buffer)) return false;
-        if (batch.number != 0) return true;
-        unanswered_[(batch.number = next_++) % tuning::credits] = &batch;
-        released_ = oldest_;
-        if (batch.fetches_atomically && batch.writer.reply_size() > sizeof(std::uint64_t)) last_kept_ = number;
+        if (is_new) enter(batch);
         return true;
+    }
+    // The same for a new one that has no buffer.
+    [[gnu::always_inline]] bool send_short(Request& batch, Link& link, Urgency urgency, Rails& rails) {
+        return post(batch, batch.message.header, next_, nullptr, link, urgency, rails) && (enter(batch), true);
     }
 
     [[nodiscard]] bool has_unanswered() const { return oldest_ < next_; }
@@ -64,6 +58,22 @@ public:
     [[nodiscard]] bool needs_empty_batch() const { return has_kept_replies() && oldest_ > last_kept_; }
 
 private:
+    [[gnu::always_inline]] bool post(const Request& batch, MessageHeader& header, std::uint64_t number, Buffer* buffer,
+                                     Link& link, Urgency urgency, Rails& rails) const {
+        header.kind = MessageKind::batch;
+        header.urgency = urgency;
+        header.is_relayed = is_relayed_;
+        header.after = static_cast<std::int8_t>(batch.after >= oldest_ ? number - batch.after : 0);
+        header.behind = static_cast<std::uint8_t>(number - oldest_);
+        header.number = number;
+        return rails.send(link, header, batch.writer.size(), buffer);
+    }
+    void enter(Request& batch) {
+        unanswered_[(batch.number = next_++) % tuning::credits] = &batch;
+        released_ = oldest_;
+        if (batch.fetches_atomically && batch.writer.reply_size() > sizeof(std::uint64_t)) last_kept_ = batch.number;
+    }
+
     // The provider still has the buffer, perhaps for as long as a gateway is stopped or a link is dead.
     static bool move_to_copy(Request& batch) {
         Buffer& held = *batch.rare.buffer;

@@ -75,7 +75,10 @@ Link* Connector::link_of(std::size_t rail, const Hello& hello, Peers& peers) {
 Link* Connector::admit(std::size_t rail, const Hello& hello, Peers& peers) {
     Link* link = link_of(rail, hello, peers);
     if (!link || hello.serial <= link->remote_serial) return nullptr;
-    return link->state == State::connecting && job_.me < link->peer->pe ? nullptr : link;
+    // Ours may have been dropped, and nothing would end it while we have no work for the link.
+    const bool is_old =
+        job_.failover > 0 && now() - link->connect_at > std::max(job_.failover, tuning::slowest_reconnect);
+    return link->state == State::connecting && job_.me < link->peer->pe && !is_old ? nullptr : link;
 }
 
 bool Connector::accept(Link& link, const Hello& hello, Rails& rails, Seconds time) {

@@ -73,6 +73,7 @@ struct Job {
     void (*tell)(const std::string& line) = write_line;
     std::function<void()> check_host = [] {};  // ends the job if it finds a cause here, which the rails could not name
     bool has_one_actor = false;                // atomics must enter each PE through one rail
+    std::size_t largest_whole = SIZE_MAX;      // a longer put or get is cut into batches
     std::uint8_t stage_number = 0;
 };
 

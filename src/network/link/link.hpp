@@ -11,9 +11,6 @@
 
 namespace railshmem {
 
-// Data flows out of this PE with a put, and in with a get. A link carries both at once.
-enum Direction : std::uint8_t { outward, inward };
-
 // What one batch, stripe or atomic asks of a link.
 struct Load {
     std::size_t size = 0;
@@ -24,7 +21,6 @@ struct Load {
 
 // For each extra heap of a PE, the rails that are near it. All bits are set for any rail, and none if there is no heap.
 using ExtraRails = std::array<RailSet, extra_count>;
-constexpr RailSet any_rail = ~RailSet{0};
 
 struct Peer;
 

@@ -9,12 +9,9 @@
 #include "base/ip_address.hpp"
 #include "fabric/rail.hpp"
 #include "network/link/regions.hpp"
+#include "network/link/transfer.hpp"
 
 namespace railshmem {
-
-// Bit n stands for a PE's rail n.
-using RailSet = std::uint64_t;
-constexpr std::size_t max_rails = 64;
 
 struct RailInfo {
     std::string nic;

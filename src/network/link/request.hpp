@@ -111,23 +111,4 @@ struct Request {
 
 using RequestQueue = List<Request, &Request::in_queue>;
 
-// Blocks of `size` bytes, whose starts lie the given numbers of bytes apart.
-struct Blocks {
-    void step(std::byte*& local, Location& remote) {
-        --count;
-        local += local_stride;
-        remote = remote + static_cast<std::size_t>(remote_stride);
-    }
-    void skip_to(std::size_t left, std::byte*& local, Location& remote) {
-        const auto skipped = static_cast<std::ptrdiff_t>(std::exchange(count, left) - left);
-        local += skipped * local_stride;
-        remote = remote + static_cast<std::size_t>(skipped * remote_stride);
-    }
-
-    std::size_t size;
-    std::size_t count = 1;
-    std::ptrdiff_t local_stride = 0;
-    std::ptrdiff_t remote_stride = 0;
-};
-
 }  // namespace railshmem

@@ -4,6 +4,7 @@
 // On a connection its puts have no completions, since one read behind them proves them all.
 #pragma once
 
+#include "base/spin_lock.hpp"
 #include "network/link/rails.hpp"
 
 namespace railshmem {
@@ -34,6 +35,11 @@ struct Run {
         };
     };
 
+    // One that takes nothing, which spares the quickest way a test for null.
+    static Run* none() {
+        static Run closed;
+        return &closed;
+    }
     static Direction direction_of(Kind kind) { return static_cast<Direction>(kind % 2); }
     static Form form_of(Kind kind) { return kind == puts ? Form::write : kind == gets ? Form::read : Form::atomic; }
 
@@ -124,6 +130,7 @@ struct Run {
     Sizes sizes;
     std::size_t beyond_words;  // its bytes, less 8 for each operation
 
+    SpinLock* mutex;  // its worker's
     Request* request;
     Link* link;
     RailQueue* queue;
@@ -131,6 +138,7 @@ struct Run {
     unsigned awaited;   // its operations, once it is closed
     unsigned completed;
     unsigned failed;
+    unsigned posted_at_tick;
     Kind kind;
     bool has_completions;
     Hook<Run> in_open;

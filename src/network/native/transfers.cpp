@@ -48,6 +48,8 @@ NativeTransfers::NativeTransfers(const Setup& setup, Rails& rails)
       bounces_(rails.limits().needs_local_registration ? setup.capacities.bounces : 1) {
     rails.register_local(stripes_.bytes());
     rails.register_local(runs_.bytes());
+    for (std::size_t rail = 0; rail < rails.size(); ++rail)
+        run_descriptors_.push_back(rails[rail].rail.descriptor_of(runs_.bytes().data(), 1));
     if (rails.limits().needs_local_registration) rails.register_local(bounces_.bytes());
 }
 
@@ -250,7 +252,7 @@ Run* NativeTransfers::open_run(Run::Kind kind, Link& link, Location place, unsig
     run.sizes = sizes_of(kind);
     run.first = {place.bits - link.peer->regions.offset(place)};
     run.last_offset = link.peer->regions.span(place) - Run::largest;
-    run.to_address = describe(run.region, link, place, queue.rail, queue.rail.descriptor_of(&run, 1)) - place.bits;
+    run.to_address = describe(run.region, link, place, queue.rail, run_descriptors_[link.rails.local]) - place.bits;
     run.has_completions = kind != Run::puts || (!limits.can_cut && limits.counted_write == 0);
     if (!run.has_completions) queue.rail.omit_completions(run.region);
     run.writes = limits.counted_write > 0 ? &queue.writes : &link.writes;

@@ -89,6 +89,7 @@ private:
     static constexpr Run::Sizes other_sizes{1, Run::largest - 1};
     Run::Sizes put_sizes_;
     Pool<Run> runs_;
+    std::vector<void*> run_descriptors_;  // by rail
     Pool<Request> stripes_;
     Pool<Buffer> bounces_;
     unsigned bounces_taken_ = 0;

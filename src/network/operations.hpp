@@ -1,0 +1,45 @@
+// What a context does over the network. It is where calls lock and wait. PEs are numbered as in the whole job.
+#pragma once
+
+#include "base/memory_access.hpp"
+#include "network/link/transfer.hpp"
+
+namespace railshmem {
+
+struct StreamSet;
+
+// The requests that still need a local buffer.
+struct TicketRange {
+    std::uint64_t first = UINT64_MAX;
+    std::uint64_t last = 0;
+};
+
+namespace network {
+
+void put(StreamSet& streams, int pe, Location to, const void* source, std::size_t size, Wait wait);
+// The word and the PE stay in the registers in which the C routines get them.
+void put_word(StreamSet& streams, std::uint64_t word, unsigned pe, Location to);
+// For control messages the target's CPU applies both, whatever the provider and the settings.
+void put_signal(StreamSet& streams, int pe, Location to, const void* source, std::size_t size, Location signal,
+                const Atomic& update, Wait wait);
+void get(StreamSet& streams, int pe, void* destination, Location from, std::size_t size, Wait wait);
+
+void update(StreamSet& streams, int pe, Location target, AtomicOp op, std::uint8_t size, std::uint64_t operand);
+// Fetches the old value unless `result` is null. Someone is taken to be waiting for a signal.
+void atomic(StreamSet& streams, int pe, Location target, const Atomic& atomic, void* result, Wait wait,
+            bool is_signal = false);
+
+void put_blocks(StreamSet& streams, int pe, Location to, const std::byte* source, Blocks blocks);
+void get_blocks(StreamSet& streams, int pe, std::byte* destination, Location from, Blocks blocks);
+// `first` is the first of the blocks.
+TicketRange transfer(StreamSet& streams, int pe, DeviceTransfer first, Blocks blocks);
+void await(StreamSet& streams, int pe, TicketRange tickets);
+
+void fence(StreamSet& streams);
+// Waits for what was issued before the call: to one PE, or to all if `pe` is negative.
+void quiet(StreamSet& streams, int pe = -1);
+// Sends what waits in open batches.
+void flush(StreamSet& streams);
+
+}  // namespace network
+}  // namespace railshmem
