@@ -15,6 +15,8 @@ fid_ep* endpoint_of(const Connection& connection) { return static_cast<fid_ep*>(
 Handle<fid_ep> open_endpoint(fid_domain* domain, fi_info& info, Connection* connection) {
     const ForeignLeaks leaks;
     info.ep_attr->rx_ctx_cnt = FI_SHARED_CONTEXT;
+    // Before 1.18, tcp ignores the flags with which a shared receive is posted.
+    info.rx_attr->op_flags |= FI_COMPLETION;
     fid_ep* endpoint = nullptr;
     return Handle<fid_ep>(fi_endpoint(domain, &info, &endpoint, connection) == 0 ? endpoint : nullptr);
 }
