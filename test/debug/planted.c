@@ -35,8 +35,8 @@ static void add(int thread) {
 /* habits atomics|quiets|none */
 CASE(habits) {
     if (me != 0) return;
-    if (argument_is(0, "atomics")) start_crew(2, add);
-    join_crew();
+    if (argument_is(0, "atomics")) start_threads(2, add);
+    join_threads();
     for (int i = 0; i < 300; i++) {
         shmem_long_p(&word, i, pes - 1);
         if (argument_is(0, "quiets")) shmem_quiet(); /* quiets */

@@ -122,8 +122,8 @@ static void echo(int thread) {
 }
 
 GPU_CASE(threads) {
-    start_crew(THREADS, echo);
-    join_crew();
+    start_threads(THREADS, echo);
+    join_threads();
 }
 
 /* near_rails. PE 0 says which rails carried its puts from the GPU to the last PE's, and its gets. */
