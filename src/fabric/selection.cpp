@@ -85,6 +85,17 @@ void reject_unfit(Candidates& all, const Settings& settings, bool several_hosts)
     keep(all, Verdict::link_down, "its link is down", [](const Nic& nic) { return nic.link != LinkState::down; });
 }
 
+std::string with_rxm(const std::string& provider) { return provider + ";ofi_rxm"; }
+
+// A job has one provider, so a NIC whose connected endpoints will not do takes all to rxm. It would otherwise be idle.
+std::string serving_all(const Candidates& all, const std::string& provider) {
+    const auto needs_rxm = [&](const Nic& nic) {
+        return nic.provider == with_rxm(provider) &&
+               !any_used(all, [&](const Nic& other) { return other.provider == provider && other.name == nic.name; });
+    };
+    return provider_row(provider).connects && any_used(all, needs_rxm) ? with_rxm(provider) : provider;
+}
+
 // Leaves one entry for each NIC. Those with an IP address are all of one family; InfiniBand may have none.
 void reject_redundant(Candidates& all) {
     for (const int size : {4, 16}) {
@@ -200,7 +211,7 @@ bool matches_provider(const std::vector<std::string>& patterns, const Nic& nic) 
     names.push_back(nic.provider);
     // Job scripts name these providers with the layer that most libraries need above them. We do its work ourselves.
     const auto names_layered_form = [&](const std::string& pattern) {
-        return pattern.find(';') != std::string::npos && matches({pattern}, nic.provider + ";ofi_rxm");
+        return pattern.find(';') != std::string::npos && matches({pattern}, with_rxm(nic.provider));
     };
     if (provider_row(nic.provider).connects && std::any_of(patterns.begin(), patterns.end(), names_layered_form))
         return true;
@@ -218,7 +229,7 @@ Survey survey(const Listing& listing, const Settings& settings, bool several_hos
         result.failure = explain_failure(all, settings, several_hosts);
         return result;
     }
-    const std::string& provider = best->nic.provider;
+    const std::string provider = serving_all(all, best->nic.provider);
     const Provider& row = provider_row(provider);
     keep(all, Verdict::other_provider, concat("provider ", provider, " is preferred"),
          [&](const Nic& nic) { return nic.provider == provider; });
