@@ -32,9 +32,9 @@ struct Machine {
     bool shows_open = false;
 
     // One letter for each NIC: T transmits, o is only open if that is shown, and - is neither.
-    void expect(Policy policy, const Seat& seat, const char* wanted) const {
+    void expect(Policy policy, const Placement& placement, const char* wanted) const {
         std::string letters;
-        for (const NicRole role : assign_nics(nics, policy, seat, topology))
+        for (const NicRole role : assign_nics(nics, policy, placement, topology))
             letters += role.transmit ? 'T' : role.open && shows_open ? 'o' : '-';
         ck_assert_str_eq(letters.c_str(), wanted);
     }

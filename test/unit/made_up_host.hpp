@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "fabric/listing.hpp"
+#include "fabric/providers.hpp"
 #include "fabric/selection.hpp"
 
 namespace railshmem {
@@ -36,7 +37,7 @@ public:
     Entry& add(const char* provider, const char* domain, const char* address = "") {
         Entry& entry = entries_.emplace_back(Entry{provider, domain, provider});
         entry.info.caps = message_capabilities | rma_capabilities;
-        entry.endpoint.type = FI_EP_RDM;
+        entry.endpoint.type = provider_row(provider).connects ? FI_EP_MSG : FI_EP_RDM;
         if (!*address) return entry;
         entry.address = socket_address(address);
         entry.info.addr_format = FI_SOCKADDR;

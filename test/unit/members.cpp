@@ -42,13 +42,13 @@ START_TEST(the_last_row_may_be_short) {
     ck_assert((listed(all.column(5, 100)) == Pes{5}));
 }
 
-START_TEST(a_layout_has_as_many_lanes_as_its_smallest_island_has_members) {
-    const Pes island_of{0, 1, 0, 1, 0};
-    const Layout second({0, 1, 5}, island_of, 3);
+START_TEST(a_layout_has_as_many_lanes_as_its_smallest_node_has_members) {
+    const Pes node_of{0, 1, 0, 1, 0};
+    const Layout second({0, 1, 5}, node_of, 3);
     ck_assert((second.locals == Pes{1, 3} && second.leaders == Pes{0, 1} && second.lane == Pes{2, 3}));
     ck_assert(second.lanes == 2 && !second.is_flat);
-    ck_assert(Layout({0, 1, 5}, island_of, 4).lane.empty());
-    ck_assert(Layout({4, -3, 2}, island_of, 4).is_flat);
+    ck_assert(Layout({0, 1, 5}, node_of, 4).lane.empty());
+    ck_assert(Layout({4, -3, 2}, node_of, 4).is_flat);
 }
 
 START_TEST(parts_cover_a_range) {
@@ -68,5 +68,5 @@ START_TEST(parts_cover_a_range) {
 
 int main() {
     return run_tests("members", {strides_may_be_negative_or_zero, index_of_undoes_world_pe, the_last_row_may_be_short,
-                                 a_layout_has_as_many_lanes_as_its_smallest_island_has_members, parts_cover_a_range});
+                                 a_layout_has_as_many_lanes_as_its_smallest_node_has_members, parts_cover_a_range});
 }

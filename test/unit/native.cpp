@@ -1,82 +1,67 @@
-// The native engine: stripes, windows and bounce buffers.
+// NativeTransfers: stripes, windows, bounce buffers, runs and flushes.
 #include <numeric>
 
-#include "made_up_wire.hpp"
-#include "network/native/engine.hpp"
-#include "unit.hpp"
+#include "made_up_job.hpp"
 
 namespace {
 
 using namespace railshmem;
 
-// PE 0 reaches PE 1.
-struct Reach : MadeUpWire {
-    explicit Reach(std::size_t stripe_size = 64 << 10, const simulator::Habits& habits = {})
-        : MadeUpWire(habits), engine(ends[0].ports, stripe_size, 4) {}
-
-    void news() {}
-    bool completed(const Flight& flight) { return engine.complete(flight, now()), true; }
-    static bool received(std::uint8_t /*rail*/, const MessageBuffer& /*message*/, std::size_t /*size*/) { ck_abort(); }
-    static void failed(const Flight& /*flight*/, const std::string& /*reason*/) { ck_abort(); }
-
-    static Transfer transfer(Form form, void* local, std::size_t size) {
-        return {form, 0, static_cast<std::byte*>(local), {}, size, {}, {}};
-    }
-    Start start(Transfer& one) { return engine.start(one, ends[0].link(), now()); }
-    void poll() {
-        pass_time();
-        for (End& end : ends) end.ports.poll(now(), *this);
-    }
-    void finish(Transfer& one) {
-        while (one.unsent > 0 || one.pieces > 0)
-            if (one.unsent == 0 || start(one) != Start::started) poll();
-    }
-
-    NativeEngine engine;
-};
-
 START_TEST(private_memory_goes_through_a_few_bounce_buffers) {
-    Reach reach(1024, {.needs_local_registration = true});
+    MadeUpJob job({.provider = "efa",
+                   .variables = {"SHMEM_OFI_STRIPE_SIZE=1k"},
+                   .habits = {.needs_local_registration = true},
+                   .capacities = {.bounces = 4}});
     std::vector<std::uint64_t> sent(5000);
     std::vector<std::uint64_t> fetched(sent.size());
     std::iota(sent.begin(), sent.end(), 1);
-    Transfer put = Reach::transfer(Form::write, sent.data(), 8 * sent.size());
-    reach.finish(put);
-    ck_assert_uint_eq(reach.ends[0].ports[0].traffic().operations, 40);
-    Transfer get = Reach::transfer(Form::read, fetched.data(), 8 * sent.size());
-    reach.finish(get);
+    job.put(1, 0, sent.data(), 8 * sent.size());
+    job.quiet();
+    ck_assert_uint_eq(job.worker().rails()[0].traffic.operations, 40);
+    job.get(1, 0, fetched.data(), 8 * sent.size());
+    job.quiet();
     ck_assert(fetched == sent);
 }
 
 START_TEST(a_window_limits_one_direction_and_no_small_operation) {
-    Reach reach;
-    std::vector<std::byte> bytes(MadeUpIsland::heap_size);
-    std::deque<Transfer> transfers;
-    const auto start = [&](Form form, std::size_t size) {
-        return reach.start(transfers.emplace_back(Reach::transfer(form, bytes.data(), size)));
-    };
-    for (std::size_t sent = 0; sent < Window::smallest; sent += bytes.size())
-        ck_assert(start(Form::write, bytes.size()) == Start::started);
-    ck_assert(start(Form::write, bytes.size()) == Start::blocked);
-    ck_assert(start(Form::write, 8) == Start::started && start(Form::read, bytes.size()) == Start::started);
-    reach.finish(transfers.front());
-    ck_assert(start(Form::write, bytes.size()) == Start::started);
+    MadeUpJob job({.variables = {"SHMEM_OFI_BATCH=off"}});
+    job.connect();
+    std::vector<std::byte> bytes(MadeUpNode::heap_size);
+    for (std::size_t sent = 0; sent < tuning::smallest_window; sent += bytes.size())
+        ck_assert(job.put(1, 0, bytes.data(), bytes.size()).link);
+    const Request& beyond = job.put(1, 0, bytes.data(), bytes.size());
+    ck_assert(!beyond.link);
+
+    StreamSet& other = *job.pes[0].network->open_streams(Purpose::shared);
+    issue::put(other, 1, heap_at(0), bytes.data(), 1000, Wait::no);
+    issue::get(other, 1, bytes.data(), heap_at(0), bytes.size(), Wait::no);
+    job.worker().issued();
+    ck_assert(other.to(1)->unfinished().first()->link && other.to(1)->unfinished().last()->link);
+    job.run_until([&] { return beyond.link; });
 }
 
-START_TEST(an_atomic_brings_back_the_old_value) {
-    Reach reach;
-    reach.ends[1].island.word(0, 0) = 5;
+START_TEST(a_native_atomic_brings_back_the_old_value) {
+    MadeUpJob job({.provider = "cxi"});
+    job.connect();
+    const std::uint64_t messages = job.fabric.messages;
+    job.word(1) = 5;
     std::uint64_t old = 0;
-    Transfer atomic = Reach::transfer(Form::atomic, &old, 8);
-    atomic.atomic = {AtomicOp::add, 8, 2};
-    reach.finish(atomic);
-    ck_assert(old == 5 && reach.ends[1].island.word(0, 0) == 7);
+    job.add(1, 0, &old);
+    job.quiet();
+    ck_assert(old == 5 && job.word(1) == 6 && job.fabric.messages == messages);
 }
+
+START_TEST(small_puts_share_a_few_requests_and_one_read_proves_them) {
+    MadeUpJob job({.provider = "verbs"});
+    job.connect();
+    for (std::size_t n = 0; n < 28; ++n) job.put_word(1, 8 * n, n);
+    ck_assert(job.streams().to(1)->requests() == 3 && job.fabric.read_bytes == 0);
+    job.quiet();
+    ck_assert(job.word(1, 8UL * 27) == 27 && job.streams().completed[outward] == 28 && job.fabric.read_bytes == 1);
+}
+
+const bool native_tests = add_tests(
+    "native", {private_memory_goes_through_a_few_bounce_buffers, a_window_limits_one_direction_and_no_small_operation,
+               a_native_atomic_brings_back_the_old_value, small_puts_share_a_few_requests_and_one_read_proves_them});
 
 }  // namespace
-
-int main() {
-    return run_tests("native",
-                     {private_memory_goes_through_a_few_bounce_buffers,
-                      a_window_limits_one_direction_and_no_small_operation, an_atomic_brings_back_the_old_value});
-}

@@ -1,7 +1,7 @@
 // Which rail talks to which.
 #include "network/link/pairing.hpp"
 
-#include "made_up_cards.hpp"
+#include "made_up_rails.hpp"
 #include "unit.hpp"
 
 namespace {
@@ -54,7 +54,7 @@ START_TEST(bad_rails_are_avoided_on_both_sides) {
 }
 
 // Their rail on subnet n + 10 is reached through ours on subnet n.
-bool is_routed(const RailCard& from, const IpAddress& to) { return from.address.bytes[2] + 10 == to.bytes[2]; }
+bool is_routed(const RailInfo& from, const IpAddress& to) { return from.address.bytes[2] + 10 == to.bytes[2]; }
 
 START_TEST(routed_rails_pair_by_their_routes_beside_a_shared_subnet) {
     const auto ours = rails_on({200, 0, 1}, 1);

@@ -62,8 +62,8 @@ MadeUpHost ethernet_host() {
 
 START_TEST(providers_go_by_the_table) {
     MadeUpHost host;
-    for (const std::string name : {"unheard-of", "sockets", "net;ofi_rxm", "tcp;ofi_rxm", "net", "tcp", "psm3",
-                                   "verbs;ofi_rxm", "opx", "psm2", "efa", "cxi"}) {
+    for (const std::string name : {"unheard-of", "sockets", "net;ofi_rxm", "tcp;ofi_rxm", "tcp", "net", "psm3",
+                                   "verbs;ofi_rxm", "verbs", "opx", "psm2", "efa", "cxi"}) {
         host.add(name.c_str(), "nic");
         expect_used(host.survey(), name + ": nic");
         ck_assert(provider_row(name).name == (name == "unheard-of" ? "" : name));
@@ -79,7 +79,6 @@ START_TEST(efa_direct_is_told_by_its_fabric) {
     expect_used(host.survey({"SHMEM_OFI_PROVIDER=efa"}), "efa: rdmap0s6-rdm");
     expect_used(host.survey({"SHMEM_OFI_PROVIDER=efa-direct"}), "efa-direct: rdmap0s6-rdm");
     expect_used(host.survey({"SHMEM_OFI_FABRIC=efa-direct"}), "efa-direct: rdmap0s6-rdm");
-    ck_assert(provider_row("efa-direct").needs_initiator_address);
 }
 END_TEST
 
@@ -88,8 +87,69 @@ START_TEST(a_provider_filter_finds_layers_and_prefers_the_exact_name) {
     expect_used(host.survey({"SHMEM_OFI_PROVIDER= TCP "}), "tcp;ofi_rxm: eth2 eth10");
     expect_used(host.survey({"SHMEM_OFI_PROVIDER=sock*,ofi_rxm"}), "tcp;ofi_rxm: eth2 eth10");
     host.add("tcp", "eth2", "10.0.2.1");
-    expect_used(host.survey({"SHMEM_OFI_PROVIDER=tcp"}), "tcp: eth2");
-    expect_used(host.survey({"SHMEM_OFI_PROVIDER=tcp;ofi_rxm"}), "tcp;ofi_rxm: eth2 eth10");
+    host.add("tcp", "eth2:1", "10.0.3.1");
+    host.add("tcp", "eth10", "10.0.10.1");
+    expect_used(host.survey({"SHMEM_OFI_PROVIDER=tcp"}), "tcp: eth2 eth10");
+    expect_used(host.survey({"SHMEM_OFI_PROVIDER=ofi_rxm"}), "tcp;ofi_rxm: eth2 eth10");
+}
+END_TEST
+
+// As libfabric 1.17 lists it: the datagram entries of the core providers, and the other views of a verbs NIC, too.
+MadeUpHost host_with_layers() {
+    MadeUpHost host;
+    for (const char* provider : {"verbs", "verbs;ofi_rxm"})
+        for (const char* view : {"", "-xrc"}) {
+            host.add(provider, concat("mlx5_0", view).c_str(), "10.9.0.1");
+            host.add(provider, concat("mlx5_1", view).c_str(), "10.9.1.1");
+        }
+    host.add("verbs", "mlx5_0-dgram").endpoint.type = FI_EP_DGRAM;
+    host.add("verbs;ofi_rxd", "mlx5_0-dgram");
+    for (const char* provider : {"tcp", "tcp;ofi_rxm", "net", "net;ofi_rxm", "sockets", "udp;ofi_rxd"})
+        for (const auto& [nic, address] : {std::pair("eth0", "10.0.0.1"), {"eth1", "10.0.1.1"}, {"lo", "127.0.0.1"}}) {
+            if (std::string_view(provider) == "net") host.add(provider, nic, address).endpoint.type = FI_EP_RDM;
+            host.add(provider, nic, address);
+        }
+    return host;
+}
+
+START_TEST(a_name_with_rxm_selects_the_same_nics_as_its_connected_provider) {
+    MadeUpHost host = host_with_layers();
+    for (const auto& [name, wanted] : {std::pair("verbs", "verbs: mlx5_0 mlx5_1"),
+                                       {"verbs;ofi_rxm", "verbs: mlx5_0 mlx5_1"},
+                                       {"*;ofi_rxm", "verbs: mlx5_0 mlx5_1"},
+                                       {"tcp", "tcp: eth0 eth1"},
+                                       {"TCP;ofi_rxm", "tcp: eth0 eth1"},
+                                       {"net", "net: eth0 eth1"},
+                                       {"net;ofi_rxm", "net: eth0 eth1"},
+                                       {"sockets,tcp;*", "tcp: eth0 eth1"},
+                                       {"ofi_rxm", "verbs;ofi_rxm: mlx5_0 mlx5_1"},
+                                       {"sockets", "sockets: eth0 eth1"},
+                                       {"udp;ofi_rxd", "udp;ofi_rxd: eth0 eth1"},
+                                       {"verbs;ofi_rxd", "verbs;ofi_rxd: mlx5_0-dgram"}}) {
+        const Survey found = host.survey({concat("SHMEM_OFI_PROVIDER=", name).c_str()});
+        expect_used(found, wanted);
+        const Nic& nic = first_used(found);
+        ck_assert((nic.info->ep_attr->type == FI_EP_MSG) == provider_row(nic.provider).connects);
+    }
+    expect_used(host.survey(), "verbs: mlx5_0 mlx5_1");
+    expect_used(host.survey({"SHMEM_OFI_DOMAIN=mlx5_*"}), "verbs: mlx5_0 mlx5_1");
+    expect_used(host.survey({"SHMEM_OFI_DOMAIN=eth*"}), "net: eth0 eth1");
+    expect_used(host.survey({"SHMEM_OFI_PROVIDER=tcp;ofi_rxm", "SHMEM_OFI_FABRIC=10.0.1.*"}), "tcp: eth1");
+    expect_used(host.survey({"SHMEM_OFI_PROVIDER=verbs;ofi_rxm", "SHMEM_OFI_DISABLE_MULTIRAIL=1"}), "verbs: mlx5_0");
+}
+END_TEST
+
+START_TEST(rxm_serves_the_nics_that_connected_endpoints_cannot) {
+    MadeUpHost host;
+    for (const char* nic : {"mlx5_0", "mlx5_1"}) {
+        host.add("verbs", nic).offered = false;
+        host.add("verbs;ofi_rxm", nic);
+    }
+    expect_used(host.survey({"SHMEM_OFI_PROVIDER=verbs"}), "verbs;ofi_rxm: mlx5_0 mlx5_1");
+    host.add("verbs", "mlx5_0");
+    expect_used(host.survey(), "verbs;ofi_rxm: mlx5_0 mlx5_1");
+    expect_used(host.survey({"SHMEM_OFI_PROVIDER=verbs;ofi_rxm"}), "verbs;ofi_rxm: mlx5_0 mlx5_1");
+    expect_used(host.survey({"SHMEM_OFI_DOMAIN=mlx5_0"}), "verbs: mlx5_0");
 }
 END_TEST
 
@@ -264,14 +324,16 @@ START_TEST(a_named_provider_is_told_what_it_lacks) {
     };
     withheld("cxi").info.caps &= ~FI_REMOTE_READ;
     withheld("efa").info.caps = FI_RMA;
-    withheld("verbs").endpoint.type = FI_EP_MSG;
+    withheld("psm2").endpoint.type = FI_EP_MSG;
+    withheld("verbs").endpoint.type = FI_EP_DGRAM;
     withheld("psm3").info.mode = FI_CONTEXT | FI_MSG_PREFIX;
     withheld("opx").domain_attributes.mr_mode = FI_MR_LOCAL | FI_MR_RAW;
     withheld("other");
     expect_used(host.survey(), "net: eth2 eth10");
     expect_failure(host.survey({"SHMEM_OFI_PROVIDER=cxi"}), "provider cxi lacks remote reads and writes (FI_RMA).");
     expect_failure(host.survey({"SHMEM_OFI_PROVIDER=efa"}), "provider efa lacks messages (FI_MSG).");
-    expect_failure(host.survey({"SHMEM_OFI_PROVIDER=verbs"}), "lacks reliable datagram endpoints (FI_EP_RDM).");
+    expect_failure(host.survey({"SHMEM_OFI_PROVIDER=psm2"}), "lacks reliable datagram endpoints (FI_EP_RDM).");
+    expect_failure(host.survey({"SHMEM_OFI_PROVIDER=verbs"}), "lacks connected endpoints (FI_EP_MSG).");
     expect_failure(host.survey({"SHMEM_OFI_PROVIDER=psm3"}), "provider psm3 demands FI_MSG_PREFIX,");
     expect_failure(host.survey({"SHMEM_OFI_PROVIDER=opx"}), "provider opx demands FI_MR_RAW,");
     expect_failure(host.survey({"SHMEM_OFI_PROVIDER=other"}), "provider other is not offered with delivery");
@@ -311,6 +373,8 @@ int main() {
     return run_tests("selection", {providers_go_by_the_table,
                                    efa_direct_is_told_by_its_fabric,
                                    a_provider_filter_finds_layers_and_prefers_the_exact_name,
+                                   a_name_with_rxm_selects_the_same_nics_as_its_connected_provider,
+                                   rxm_serves_the_nics_that_connected_endpoints_cannot,
                                    shm_and_rxd_serve_only_if_named,
                                    one_nic_is_one_rail,
                                    a_provider_that_picks_its_own_nic_has_one_rail,
