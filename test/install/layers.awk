@@ -4,7 +4,10 @@
 # Rows are given from the bottom. Subfolders have rows among themselves, and toward others that of their parent.
 BEGIN {
   rank("base;fabric topology launch memory device;node network;comm;collective;runtime;api tools;profile", layer)
-  rank("network/link;network/batch network/native;network/stream;network/recovery;network", inner_layer)
+  rank("network/link;network/batch network/native;network/failover;network", inner_layer)
+  # The constants of all rows stand in one file, which therefore counts as the lowest.
+  tuning = "network/tuning.hpp"
+  inner_layer[tuning] = 0
   owner["rdma"] = "fabric"; names["rdma"] = "^(fi_|FI_|fid_|fid$)"
   owner["hwloc"] = "topology"; names["hwloc"] = "^(hwloc|HWLOC)_"
   owner["cuda"] = "device"; names["cuda"] = "^(cu[A-Z]|CU[a-z_]|CUDA_)"
@@ -16,7 +19,7 @@ function rank(table, row_of,    rows, row, folders, i) {
     for (i = split(rows[row], folders, " "); i; --i) row_of[folders[i]] = row
 }
 
-function folder_of(path) { return sub(/\/[^\/]*$/, "", path) ? path : "" }
+function folder_of(path) { return path == tuning || sub(/\/[^\/]*$/, "", path) ? path : "" }
 function top_of(path) { sub(/\/.*/, "", path); return path }
 function has_layer(folder) { return folder in layer || folder in inner_layer }
 function refuse(place, reason) { print place ": " reason; broken = 1 }
