@@ -36,7 +36,7 @@ void test_collective_sizes(void) {
     const Variant variants[] = {plain_variant("byte_movement", "mem"), plain_variant("arithmetic", "long"),
                                 plain_variant("set_movement", "32"), plain_variant("set_arithmetic", "double")};
     const size_t* sizes = boundary_sizes();
-    // Large jobs are few, and only they reach the algorithms for many islands.
+    // Large jobs are few, and only they reach the algorithms for many nodes.
     const bool samples = quick && pes <= 8;
     // The 0 that ends the sizes is one of them.
     for (size_t i = 0; i == 0 || sizes[i - 1]; ++i)
@@ -91,7 +91,7 @@ static void check_back_to_back(size_t width, int rounds) {
     shmem_free(source);
 }
 
-// Among many islands, the wider calls take steps that end without a sync.
+// Among many nodes, the wider calls take steps that end without a sync.
 void test_back_to_back(void) {
     check_back_to_back(3, quick ? 40 : 300);
     check_back_to_back(260, 40);
@@ -154,7 +154,7 @@ void test_barriers(void) {
     }
 }
 
-// Long enough for the islands to share early slabs while later ones travel.
+// Long enough for the nodes to share early slabs while later ones travel.
 void test_long_sum(void) {
     const size_t count = (quick ? 8 << 20 : HEAP_ARENA_BYTES) / sizeof(uint64_t) - 3, members = (size_t)pes;
     uint64_t* values = (uint64_t*)arena(false, count * sizeof *values);

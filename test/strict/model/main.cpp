@@ -12,7 +12,7 @@ namespace {
 
 std::uint64_t seed = 1;
 std::uint64_t rounds = 40;
-std::uint64_t largest = 512 << 10;
+std::uint64_t largest_size = 512 << 10;
 std::uint64_t current_round = 0;
 
 bool read_options(char** arguments) {
@@ -20,14 +20,14 @@ bool read_options(char** arguments) {
         const std::string_view name = arguments[0];
         std::uint64_t* value = name == "--seed"      ? &seed
                                : name == "--rounds"  ? &rounds
-                               : name == "--largest" ? &largest
+                               : name == "--largest" ? &largest_size
                                                      : nullptr;
         if (!value || !arguments[1]) return false;
         char* end = nullptr;
         *value = std::strtoull(arguments[1], &end, 10);
         if (end == arguments[1] || *end != '\0') return false;
     }
-    return largest >= 8;
+    return largest_size >= 8;
 }
 
 void run() {
@@ -39,7 +39,7 @@ void run() {
         if (current_round % 5 == 4)
             run_contention(random, contexts);
         else
-            run_plan(make_plan(random, shmem_n_pes(), largest), contexts);
+            run_plan(make_plan(random, shmem_n_pes(), largest_size), contexts);
     }
     shmem_ctx_destroy(contexts[1]);
     shmem_ctx_destroy(contexts[2]);
@@ -51,7 +51,7 @@ void fail(const std::string& text) {
     // The seed comes last, as a test's log shows the end of the output.
     std::fprintf(stderr, "%smodel: failed on PE %d of %d in round %s of --seed %s --largest %s\n", text.c_str(),
                  shmem_my_pe(), shmem_n_pes(), std::to_string(current_round).c_str(), std::to_string(seed).c_str(),
-                 std::to_string(largest).c_str());
+                 std::to_string(largest_size).c_str());
     shmem_global_exit(1);
     std::abort();
 }
