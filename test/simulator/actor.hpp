@@ -9,6 +9,9 @@ namespace simulator {
 constexpr std::size_t counter_word = 0;  // that all PEs fetch and add to
 constexpr std::size_t first_constant = 8;
 constexpr std::size_t constant_words = 2048;  // named by the PE's number
+constexpr std::size_t first_ring_word = first_constant + constant_words;
+constexpr std::size_t ring_words = 1024;
+constexpr std::size_t first_free_word = first_ring_word + ring_words;
 constexpr std::size_t heap_words = 24 << 10;
 
 // What all threads of the job share.

@@ -32,7 +32,7 @@ Pe::Pe(int number_in_job, std::size_t host_number, int pes, std::size_t heap_siz
     : number(number_in_job),
       host(host_number),
       heap(heap_size),
-      scratch(64 + Slots::size + Neighbourhood::registry_size(pes)),
+      scratch(64 + Slots::size + NodeMemory::registry_size(pes)),
       bases{ZeroedArray<std::byte*>(pes), ZeroedArray<std::byte*>(pes), ZeroedArray<std::byte*>(pes)} {}
 
 Cluster::Cluster(Scheduler& scheduler, Blueprint blueprint)
@@ -45,7 +45,7 @@ Cluster::Cluster(Scheduler& scheduler, Blueprint blueprint)
         std::vector<int>& members = hosts.emplace_back();
         while (members.size() < size) {
             members.push_back(static_cast<int>(pes.size()));
-            island_of_.push_back(members.front());
+            node_of_.push_back(members.front());
             pes.emplace_back(members.back(), hosts.size() - 1, count, plan.heap_size);
         }
     }
@@ -54,30 +54,30 @@ Cluster::Cluster(Scheduler& scheduler, Blueprint blueprint)
 }
 
 bool Cluster::is_at_hand(int pe) const {
-    return plan.card_delay == 0 ||
-           cards_come_.try_emplace({scheduler_.process, pe}, now() + plan.card_delay).first->second <= now();
+    return plan.info_delay == 0 ||
+           info_comes_.try_emplace({scheduler_.process, pe}, now() + plan.info_delay).first->second <= now();
 }
 
-Card Cluster::card(int pe) const {
-    require(is_at_hand(pe), "a worker waits for the card of PE ", pe);
-    return pes[static_cast<std::size_t>(pe)].network->card();
+PeerInfo Cluster::info(int pe) const {
+    require(is_at_hand(pe), "a worker waits for the info of PE ", pe);
+    return pes[static_cast<std::size_t>(pe)].network->info();
 }
 
 void Cluster::open_rails(Pe& pe) {
     scheduler_.process = &pe;
     const auto rank = static_cast<unsigned>(pe.number - hosts[pe.host].front());
-    Card card{concat("host", pe.host), "simulated", 1 + scheduler_.chance.below(SIZE_MAX), 0, false, {}};
+    PeerInfo info{concat("host", pe.host), "simulated", 1 + scheduler_.chance.below(SIZE_MAX), 0, false, {}};
     Setup setup{plan.settings, plan.provider,      {},         segments_of(pe, plan.heap_size),
-                rank,          plan.spare_workers, card.token, plan.capacities};
+                rank,          plan.spare_workers, info.token, plan.capacities};
     for (std::size_t rail = 0; rail < plan.rails; ++rail) {
         Nic& nic = pe.nics.emplace_back();
         nic.process = &pe;
         nic.cable = &cables[pe.host][rail];
         setup.nics.push_back(&nic);
-        card.rails.push_back(
+        info.rails.push_back(
             {concat("rail", rail), {}, {}, plan.settings.policy != Policy::single || rail == rank % plan.rails});
     }
-    Job job{pe.number, static_cast<int>(pes.size()), *this, std::move(card), plan.gateway_patience};
+    Job job{pe.number, static_cast<int>(pes.size()), *this, std::move(info), plan.gateway_timeout};
     job.tell = [](const std::string& /*line*/) {};
     pe.network = std::make_unique<Network>(std::move(job), std::move(setup));
 }
@@ -85,18 +85,18 @@ void Cluster::open_rails(Pe& pe) {
 void Cluster::start(Pe& pe) {
     scheduler_.process = &pe;
     const auto count = static_cast<int>(pes.size());
-    Islands islands(count, static_cast<std::size_t>(pe.number));
-    for (const std::vector<int>& members : hosts) islands.add(members);
-    Neighbourhood near{{plan.heap_size, 0, Slots::size}, {}, islands.seat_of(pe.number).index, Slots::size};
+    Nodes nodes(count, static_cast<std::size_t>(pe.number));
+    for (const std::vector<int>& members : hosts) nodes.add(members);
+    NodeMemory near{{plan.heap_size, 0, Slots::size}, {}, nodes.place_of(pe.number).index, Slots::size};
     for (const int number : hosts[pe.host]) {
         const Segments segments = segments_of(pes[static_cast<std::size_t>(number)], plan.heap_size);
         for (std::size_t segment = 0; segment < segment_count; ++segment)
             pe.bases[segment][number] = segments[segment].base;
-        if (islands.seat_of(number).island == islands.seat_of(pe.number).island)
+        if (nodes.place_of(number).node == nodes.place_of(pe.number).node)
             near.members.push_back({segments[heap_segment].base, nullptr, segments[scratch_segment].base});
     }
     Network& network = *pe.network;
-    network.start(std::move(islands), std::move(near));
+    network.start(std::move(nodes), std::move(near));
     network.end_probes(0);
 
     pe.routes = {static_cast<unsigned>(count),
@@ -110,15 +110,14 @@ void Cluster::start(Pe& pe) {
                  &pe.extra};
     if (plan.alias.exists) add_alias(pe);
     routes = pe.routes;
-    pe.contexts = {open_context(Crew::Purpose::shared), open_context(Crew::Purpose::notes),
-                   open_context(Crew::Purpose::shared)};
+    pe.contexts = {open_context(Purpose::shared), open_context(Purpose::control), open_context(Purpose::shared)};
     pe.enter = [&pe] {
         routes = pe.routes;
         default_context = pe.contexts[0];
-        note_context = pe.contexts[1];
+        control_context = pe.contexts[1];
         bulk_context = pe.contexts[2];
     };
-    pe.world = std::make_unique<Group>(Members{0, 1, count}, island_of_, Slots::world);
+    pe.world = std::make_unique<Group>(Members{0, 1, count}, node_of_, Slots::world);
     scheduler_.start(pe, [&network] { network.progress().run(); });
 }
 
@@ -127,12 +126,12 @@ void Cluster::add_alias(Pe& pe) const {
     pe.alias.memory = {pe.alias_addresses.get(), plan.heap_size};
     // An initiator asks only whether the target's memory has a GPU.
     if (plan.alias.is_on_device) pe.alias.gpu = reinterpret_cast<Gpu*>(&pe);
-    pe.alias.is_registered = plan.alias.is_registered;
+    pe.alias.is_registered = plan.alias.is_registered && !pe.network->batches_all();
     pe.extra.add(pe.alias);
     const Extent memory{pe.heap.data(), plan.heap_size};
-    if (plan.alias.is_registered) pe.network->freight().expose(supplied_segment, memory, {});
+    if (pe.alias.is_registered) pe.network->expose(supplied_segment, memory, {});
     const RailSet some = 1 + scheduler_.chance.below((1U << plan.rails) - 1);
-    pe.network->freight().serve(supplied_segment, {memory}, plan.alias.is_on_device ? some : any_rail);
+    pe.network->serve(supplied_segment, {memory}, plan.alias.is_on_device ? some : any_rail);
 }
 
 void Cluster::run(const std::function<void(Pe&)>& program, Seconds limit) {
@@ -153,8 +152,8 @@ void Cluster::in_threads(Pe& pe, const std::vector<std::function<void()>>& bodie
     scheduler_.rest(Thread::Rest::deaf, 1e9);
 }
 
-Context open_context(Crew::Purpose purpose) {
-    return {routes.network->open_channel(purpose), {0, 1, static_cast<int>(routes.pes)}};
+Context open_context(Purpose purpose) {
+    return {routes.network->open_streams(purpose), {0, 1, static_cast<int>(routes.pes)}};
 }
 
 void barrier(Pe& pe) {

@@ -19,8 +19,8 @@ struct Blueprint {
     std::size_t rails = 1;
     std::size_t heap_size = 64 << 10;
     unsigned spare_workers = 2;
-    Seconds gateway_patience = 0.5;
-    Seconds card_delay = 0;  // from the first time that a PE asks for another's
+    Seconds gateway_timeout = 0.5;
+    Seconds info_delay = 0;  // from the first time that a PE asks for another's
     railshmem::Settings settings;
     railshmem::Provider provider;  // like tcp, unless changed
     railshmem::Capacities capacities;
@@ -65,7 +65,7 @@ public:
     void in_threads(Pe& pe, const std::vector<std::function<void()>>& bodies);
 
     [[nodiscard]] bool is_at_hand(int pe) const override;
-    [[nodiscard]] railshmem::Card card(int pe) const override;
+    [[nodiscard]] railshmem::PeerInfo info(int pe) const override;
     [[nodiscard]] railshmem::RailSet bad_rails(int /*pe*/) const override { return 0; }
 
     const Blueprint plan;
@@ -80,12 +80,12 @@ private:
     void add_alias(Pe& pe) const;
 
     Scheduler& scheduler_;
-    std::vector<int> island_of_;
-    mutable std::map<std::pair<const Process*, int>, Seconds> cards_come_;
+    std::vector<int> node_of_;
+    mutable std::map<std::pair<const Process*, int>, Seconds> info_comes_;
 };
 
 // For a program.
-railshmem::Context open_context(railshmem::Crew::Purpose purpose);
+railshmem::Context open_context(railshmem::Purpose purpose);
 void barrier(Pe& pe);
 
 }  // namespace simulator

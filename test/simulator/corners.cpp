@@ -7,8 +7,7 @@ namespace simulator {
 
 using namespace railshmem;
 
-// PE 0's only path is reset under a put, and from then on takes connections but carries nothing. No data is in flight
-// on it any more, only the request to shut the old endpoint.
+// PE 0's only link is reset under a put, and from then on takes connections but carries nothing.
 void mute_link() {
     constexpr std::size_t size = 64 << 10;
     for (std::uint64_t seed = 1; seed <= 10; ++seed) {
@@ -23,8 +22,8 @@ void mute_link() {
         cluster.run([&](Pe& pe) {
             if (pe.number == 0) {
                 get_element(default_context, pe.words(), 1);
-                cluster.fabric.blocks = [&](const Cable& from, const Cable& to, std::size_t bytes) {
-                    return bytes > 0 && (&from == &cable || &to == &cable);
+                cluster.fabric.blocks = [&](const Crossing& packet) {
+                    return packet.size > 0 && packet.touches(cable);
                 };
                 std::fill_n(pe.heap.data(), size, std::byte{1});
                 put(default_context, pe.heap.data(), pe.heap.data(), size, 1, Blocking::no);
@@ -45,11 +44,12 @@ void crossed_questions() {
         Scheduler scheduler(seed);
         Blueprint plan;
         plan.hosts = {1, 1};
+        plan.provider = provider_row(seed % 2 == 0 ? "verbs" : "efa");
         plan.settings.queue_depth = 2;
         plan.settings.failover_seconds = 0;
         plan.settings.batching = Batching::off;
         plan.habits.latency = 5e-3;
-        plan.habits.holds_buffers = true;
+        plan.habits.send_buffer = 0;
         plan.alias = {.exists = true, .is_registered = true};
         Cluster cluster(scheduler, plan);
         cluster.run(
@@ -71,7 +71,8 @@ void crowded_probes() {
         plan.hosts = {2, 3};
         plan.rails = 2 + seed % 3;
         plan.settings.policy = static_cast<Policy>(seed % 4);
-        plan.habits.connects = true;
+        plan.provider = provider_row(std::array{"tcp", "verbs", "tcp;ofi_rxm"}[seed / 4 % 3]);
+        plan.habits.connects_unseen = true;
         plan.settings.queue_depth = 2;
         Cluster cluster(scheduler, plan);
         cluster.run([&](Pe& pe) {

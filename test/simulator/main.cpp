@@ -15,6 +15,8 @@ constexpr const char* usage =
        simulate updates HOSTS PES UPDATES  random updates by so many PEs on each host, and a barrier
        simulate long-link | slow-peer | waiting-thread | overlap | flushes
        simulate mute-link | crossed-questions | crowded-probes
+       simulate bystander | dead-nic | firewall | long-outage | resets | long-cut
+       simulate congestion | dead-links | moved-batches | unknown-fate
 )";
 
 std::string replay;
@@ -61,6 +63,16 @@ int main(int count, char** words) {
         {"mute-link", simulator::mute_link},
         {"crossed-questions", simulator::crossed_questions},
         {"crowded-probes", simulator::crowded_probes},
+        {"bystander", simulator::bystander},
+        {"dead-nic", simulator::dead_nic},
+        {"firewall", simulator::firewall},
+        {"long-outage", simulator::long_outage},
+        {"resets", simulator::resets},
+        {"long-cut", simulator::long_cut},
+        {"congestion", simulator::congestion},
+        {"dead-links", simulator::dead_links},
+        {"moved-batches", simulator::moved_batches},
+        {"unknown-fate", simulator::unknown_fate},
     };
     if (command == "seeds" && (numbers.size() == 1 || numbers.size() == 2)) {
         run_seeds(numbers[0], numbers.size() == 2 ? numbers[1] : 1);

@@ -56,13 +56,7 @@ void History::check_order(int target) {
                 railshmem::fail(describe(*effect), " has passed ", describe(*missing));
             if (effect->data) require_landed(*effect->data, "when its signal shows");
             if (effect->has_landed()) {
-                std::vector<const Effect*>& landed = landed_[target];
-                // A word is a flag for all that a fence has put before it.
-                std::erase_if(landed, [&](const Effect* earlier) {
-                    if (effect->count == 1 && earlier->returned < effect->called) earlier->write_over();
-                    return earlier->is_written_over;
-                });
-                landed.push_back(effect);
+                effect->write_over();
                 return true;
             }
         }

@@ -1,7 +1,7 @@
 // The standard's rules of order, checked against the PEs' memory while a program runs.
 //
-// Every operation has words of its own, which are 0 until it lands. So memory alone shows what has happened. As soon
-// as a program could know that it is complete, the words are written over, and must then stay so.
+// Every operation has words of its own, which are 0 until it lands. So memory alone shows what has happened. A target
+// may be waiting for any of them, so it writes over them as soon as all are there, and they must then stay so.
 #pragma once
 
 #include <deque>
@@ -66,7 +66,6 @@ private:
     std::uint64_t fences_ = 0;
     std::deque<Effect> effects_;
     std::map<int, std::vector<const Effect*>> pending_;  // by target, in the order of calls; no gets
-    std::map<int, std::vector<const Effect*>> landed_;   // of those, until they are written over
 };
 
 }  // namespace simulator

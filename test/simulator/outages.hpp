@@ -7,25 +7,34 @@ namespace simulator {
 
 class Outages {
 public:
-    // They begin within about `horizon` from now. Those that never end leave every host one rail in common.
-    Outages(Scheduler& scheduler, Cluster& cluster, Seconds horizon);
+    Outages(Scheduler& scheduler, Cluster& cluster) : scheduler_(scheduler), cluster_(cluster) {}
+
+    // Both begin within about `horizon` from now. Failures that never end leave every host one rail in common.
+    void plan_failures(Seconds horizon);
+    // A link drops all for a moment, which a job survives without failover.
+    void plan_pause(Seconds horizon);
 
     // All that is still held arrives.
-    void mend_all() { outages_.clear(); }
+    void end_all() { outages_.clear(); }
 
 private:
     struct Outage {
         const Cable* cable;
-        const Cable* other;  // the only one that it is cut off from, or null
-        bool stops_sending;
-        bool stops_receiving;
-        std::size_t smallest_stopped;  // bytes
         Seconds from;
         Seconds until;
+        const Cable* other = nullptr;  // the only one that it is cut off from
+        bool stops_sending = true;
+        bool stops_receiving = true;
+        std::size_t smallest_stopped = 0;  // bytes
+        bool passes_new_connections = false;
     };
 
-    [[nodiscard]] bool blocks(const Cable& from, const Cable& to, std::size_t size) const;
+    void add(const Outage& outage);
+    void plan_resets(const Cable& cable, Seconds time);
+    [[nodiscard]] bool blocks(const Crossing& packet) const;
 
+    Scheduler& scheduler_;
+    Cluster& cluster_;
     std::vector<Outage> outages_;
 };
 

@@ -4,12 +4,36 @@
 
 #include "actor.hpp"
 #include "outages.hpp"
+#include "ring.hpp"
 
 namespace simulator {
 namespace {
 
 using namespace railshmem;
 using Size = std::size_t;
+
+Provider random_provider(Chance& chance) {
+    Provider provider;
+    provider.connects = !chance.one_in(3);
+    provider.offloads_rma = chance.one_in(2);
+    provider.wakeup = chance.one_in(3) ? Wakeup::none : Wakeup::queue;
+    provider.atomic_actor = AtomicActor::cpu;
+    provider.message_size = chance.among<Size>({768, 768, 1024, 8192, 32768});
+    if (provider.connects) {
+        if (provider.offloads_rma)
+            provider.proof = Proof::read;
+        else if (!chance.one_in(3))
+            provider.wakeup = Wakeup::events;
+        return provider;
+    }
+    provider.gathers_posts = chance.one_in(2);
+    provider.prefers_batches = !provider.offloads_rma && !chance.one_in(3);
+    provider.may_repeat_writes = chance.one_in(6);
+    if (!provider.offloads_rma) return provider;
+    provider.proof = chance.among({Proof::completion, Proof::counter, Proof::read});
+    if (chance.one_in(2)) provider.atomic_actor = AtomicActor::nic;
+    return provider;
+}
 
 // Pools and messages are mostly tiny, so that a short program reaches every limit.
 Blueprint random_blueprint(Chance& chance) {
@@ -19,28 +43,18 @@ Blueprint random_blueprint(Chance& chance) {
     plan.rails = chance.among<Size>({1, 2, 2, 3, 4});
     plan.heap_size = 8 * heap_words;
     plan.spare_workers = chance.among({0U, 1U, 2U});
-    plan.gateway_patience = chance.among({1e-3, 5e-3, 1.0});
+    plan.gateway_timeout = chance.among({1e-3, 5e-3, 1.0});
 
     plan.settings.policy = static_cast<Policy>(chance.below(4));
     plan.settings.batching = static_cast<Batching>(chance.below(3));
     plan.settings.stripe_size = chance.among<Size>({1024, 4096, 128 << 10});
     plan.settings.queue_depth = chance.among<Size>({2, 8, 64, 256});
 
-    plan.provider.ordered = chance.one_in(2);
-    plan.provider.offloads_rma = chance.one_in(2);
-    plan.provider.atomic_actor = chance.one_in(4) ? AtomicActor::nic : AtomicActor::cpu;
-    plan.provider.wakeup = chance.one_in(3) ? Wakeup::none : Wakeup::spare_queue;
-    plan.provider.may_repeat_writes = chance.one_in(6);
-    if (!plan.provider.ordered && plan.provider.offloads_rma)
-        plan.provider.proof = chance.among({Proof::completion, Proof::counter, Proof::read, Proof::read});
-    plan.provider.gathers_posts = chance.one_in(2);
-    plan.provider.needs_initiator_address = chance.one_in(6);
-    plan.provider.message_size = chance.among<Size>({768, 768, 1024, 8192, 32768});
-
+    plan.provider = random_provider(chance);
     plan.capacities = {chance.among<Size>({8, 64, 1024}), chance.among<Size>({6, 16, 160}),
                        chance.among<Size>({2, 8, 64}), chance.among<Size>({1, 8}), chance.among<Size>({2, 64})};
     plan.alias = {chance.one_in(3), !chance.one_in(3), chance.one_in(2)};
-    plan.card_delay = chance.among({0.0, 0.0, 1e-4});
+    plan.info_delay = chance.among({0.0, 0.0, 1e-4});
 
     plan.habits = {.latency = chance.among({1e-6, 1e-5, 1e-4}),
                    .jitter = chance.among({0.0, 2e-5, 2e-4}),
@@ -48,19 +62,20 @@ Blueprint random_blueprint(Chance& chance) {
                    .refuses_one_in = chance.among<Size>({0, 0, 3, 20}),
                    .repeats_one_in = chance.among<Size>({0, 0, 10}),
                    .max_transfer = chance.among<Size>({2048, 1 << 30}),
-                   .connects = chance.one_in(2),
-                   .holds_buffers = chance.one_in(2),
+                   .part_size = chance.among<Size>({200, 1000, 3000, 1 << 30}),
+                   .send_buffer = chance.among<Size>({0, 4096, 4 << 20}),
+                   .nic_receives = chance.among<Size>({4, 512}),
+                   .first_retry = 1e-3,
+                   .first_connect_retry = 5e-3,
+                   .longest_retry = 0.25,
+                   .connects_unseen = chance.one_in(2),
+                   .reads_unasked = chance.one_in(2),
                    .needs_local_registration = chance.one_in(3),
                    .has_atomics = chance.one_in(2)};
-    // The provider's own atomics do not survive a failure, not even one that is only suspected.
-    const bool has_native_atomics =
-        plan.habits.has_atomics &&
-        (plan.settings.batching == Batching::off ||
-         (plan.settings.batching == Batching::automatic && plan.provider.atomic_actor == AtomicActor::nic));
-    plan.settings.failover_seconds = has_native_atomics ? 1 : chance.among({0.0, 8e-3, 8e-3, 3e-2});
-    if (plan.provider.proof == Proof::counter) plan.settings.failover_seconds = 0;
+    plan.settings.failover_seconds = chance.among({0.0, 8e-3, 8e-3, 8e-3, 3e-2});
+    if (plan.settings.failover_seconds > 0) plan.habits.fails_to_connect_one_in = chance.among<Size>({0, 0, 5});
     // In a smaller queue dead links leave the others no room for a probe. Under single a rail has more links.
-    if (!has_native_atomics && plan.settings.failover_seconds > 0)
+    if (!plan.provider.connects && plan.settings.failover_seconds > 0)
         plan.settings.queue_depth =
             std::max<Size>(plan.settings.queue_depth, plan.settings.policy == Policy::single ? 64 : 8);
     return plan;
@@ -82,6 +97,8 @@ class RandomJob {
 public:
     explicit RandomJob(std::uint64_t seed) : scheduler_(seed), cluster_(scheduler_, random_blueprint(chance())) {
         scheduler_.quantum = chance().among({1e-7, 2e-6, 3e-5});
+        scheduler_.shortest_turn = chance().among({2e-6, 3e-5, 3e-5, 1e-4});
+        scheduler_.naps_grow = !chance().one_in(16);
         for (const Pe& pe : cluster_.pes)
             for (Size i = 0; i < constant_words; ++i)
                 pe.words()[first_constant + i] = word_of(static_cast<Size>(pe.number), i);
@@ -90,8 +107,11 @@ public:
                 for (WatchedContext& context : contexts_) context.history.check_order(pe);
         };
         plant_faults(scheduler_, cluster_);
-        if (const Seconds silence = cluster_.plan.settings.failover_seconds; silence > 0 && silence < 1)
-            outages_.emplace(scheduler_, cluster_, chance().among({1e-4, 1e-3, 1e-2}));
+        const Seconds horizon = chance().among({3e-4, 1e-3, 1e-2});
+        if (cluster_.plan.settings.failover_seconds > 0)
+            outages_.plan_failures(horizon);
+        else if (chance().one_in(4))
+            outages_.plan_pause(horizon);
     }
 
     Outcome run() {
@@ -99,10 +119,13 @@ public:
         cluster_.run([this](Pe& pe) { program(pe); });
         const Seconds length = now() - start;
         // Whatever is still on its way must change nothing.
-        if (outages_) outages_->mend_all();
-        scheduler_.run_until([] { return false; }, 4e-3 + (outages_ ? std::min(length, 0.25) : 0));
+        outages_.end_all();
+        scheduler_.run_until([] { return false; }, 4e-3 + std::min(length, 0.25));
         for (WatchedContext& context : contexts_) context.history.check_all();
-        for (const Pe& pe : cluster_.pes) check_counter(pe);
+        for (const Pe& pe : cluster_.pes) {
+            check_counter(pe);
+            ring_.check_untouched(pe);
+        }
         return {length, stage_.operations, cluster_.fabric.messages, losses_};
     }
 
@@ -115,23 +138,25 @@ private:
             return all.emplace_back(&contexts_.emplace_back(WatchedContext{context, History(pe.number)}));
         };
         std::vector shared{watch(default_context)};
-        if (chance().one_in(2)) shared.push_back(watch(open_context(Crew::Purpose::shared)));
+        if (chance().one_in(2)) shared.push_back(watch(open_context(Purpose::shared)));
         std::deque<Actor> actors;
         for (auto left = chance().among<Size>({1, 1, 2, 3}); left > 0; --left) {
             std::vector own = shared;
-            if (chance().one_in(3)) own.push_back(watch(open_context(Crew::Purpose::exclusive)));
+            if (chance().one_in(3)) own.push_back(watch(open_context(Purpose::exclusive)));
             actors.emplace_back(stage_, pe, own);
         }
         const Size bursts = 1 + chance().below(24 / cluster_.pes.size() + 1);
         std::vector<std::function<void()>> bodies;
         for (Actor& actor : actors) bodies.emplace_back([&] { actor.act(bursts); });
+        if (ring_.has_laps())
+            bodies.emplace_back([&, context = open_context(Purpose::shared)] { ring_.run(pe, context); });
         for (int round = 0; round < rounds_; ++round) {
             cluster_.in_threads(pe, bodies);
             pe.world->sync();
         }
         for (WatchedContext* context : all) {
             Actor::quiet(*context);
-            const Network::Counts counts = pe.network->counts(*context->context.channel);
+            const Network::Counts counts = pe.network->counts(*context->context.streams);
             require(counts.issued == context->far_calls && counts.completed == counts.issued, "PE ", pe.number,
                     " has counted ", counts.issued[outward], " writes and ", counts.issued[inward], " reads, but made ",
                     context->far_calls[outward], " and ", context->far_calls[inward]);
@@ -150,10 +175,11 @@ private:
 
     Scheduler scheduler_;
     Cluster cluster_;
-    Stage stage_{cluster_, chance(), std::vector(cluster_.pes.size(), first_constant + constant_words),
+    Stage stage_{cluster_, chance(), std::vector(cluster_.pes.size(), first_free_word),
                  std::vector<std::deque<std::uint64_t>>(cluster_.pes.size())};
     std::deque<WatchedContext> contexts_;
-    std::optional<Outages> outages_;
+    Outages outages_{scheduler_, cluster_};
+    Ring ring_{cluster_, chance()};
     std::uint64_t losses_ = 0;
     int rounds_ = 1 + chance().one_in(3);
 };

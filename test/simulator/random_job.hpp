@@ -9,7 +9,7 @@ struct Outcome {
     double seconds;  // on the virtual clock
     std::uint64_t operations;
     std::uint64_t messages;
-    std::uint64_t losses;  // of ways, summed over the PEs
+    std::uint64_t losses;  // of links, summed over the PEs
 };
 
 // A broken rule ends the process with a message.

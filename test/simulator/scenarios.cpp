@@ -94,7 +94,7 @@ void overlap() {
     for (const std::size_t rails : {1U, 4U}) {
         Scheduler scheduler(1);
         Blueprint plan = hosts_of_one(2, rails, 2 * size);
-        plan.provider = provider_row("verbs;ofi_rxm");
+        plan.provider = provider_row("verbs");
         Cluster cluster(scheduler, plan);
         std::byte* const own = cluster.pes[0].heap.data();
         std::byte* const other = cluster.pes[1].heap.data();
@@ -121,7 +121,7 @@ void overlap() {
 void flushes() {
     Scheduler scheduler(1);
     Blueprint plan = hosts_of_one(2, 1, 4096);
-    plan.provider = provider_row("verbs;ofi_rxm");
+    plan.provider = provider_row("verbs");
     Cluster cluster(scheduler, plan);
     cluster.run([&](Pe& pe) {
         for (std::size_t word = 0; word < 40 && pe.number == 0; ++word) {
@@ -171,7 +171,7 @@ void random_updates(std::size_t hosts, std::size_t pes_per_host, std::size_t upd
     plan.hosts.assign(hosts, pes_per_host);
     plan.rails = 4;
     plan.heap_size = 8 * words;
-    plan.habits.holds_buffers = true;  // so that the memory that is counted holds no copies of messages
+    plan.habits.send_buffer = 0;  // so that the memory that is counted holds no copies of messages
     Cluster cluster(scheduler, plan);
     for (std::vector<Cable>& host : cluster.cables) set_rate(host, 25e9);
     const std::size_t pes = cluster.pes.size();
@@ -196,17 +196,16 @@ void random_updates(std::size_t hosts, std::size_t pes_per_host, std::size_t upd
             bytes += rail.traffic.bytes[outward];
         }
     }
-    const std::size_t islands = hosts * ((pes_per_host - 1) / Islands::width + 1);
+    const std::size_t nodes = hosts * ((pes_per_host - 1) / Nodes::width + 1);
     const Fabric& fabric = cluster.fabric;
     std::cout << pes << " PEs on " << hosts << " hosts, " << updates << " updates each\n"
               << "bytes per batch " << bytes / batches << "\nbytes per message "
               << fabric.message_bytes / fabric.messages << "\nmessages per PE " << per_pe(fabric.messages)
-              << "\nlinks per PE " << per_pe(fabric.connections.size()) << "\nKiB per PE at the start "
-              << per_pe(kib_at_start) << "\nKiB per PE at most " << per_pe(peak_kib() - kib_before) << '\n';
+              << "\nlinks per PE " << per_pe(fabric.connections) << "\nKiB per PE at the start " << per_pe(kib_at_start)
+              << "\nKiB per PE at most " << per_pe(peak_kib() - kib_before) << '\n';
     require(sum == pes * updates, "updates were lost or repeated");
-    require(per_pe(fabric.connections.size()) <= 8.0 * static_cast<double>(islands),
-            "links grow with the PEs, not the hosts");
-    require(bytes / batches >= std::min<std::size_t>(2 * updates / islands, 4096), "batches are too small");
+    require(per_pe(fabric.connections) <= 8.0 * static_cast<double>(nodes), "links grow with the PEs, not the hosts");
+    require(bytes / batches >= std::min<std::size_t>(2 * updates / nodes, 4096), "batches are too small");
 }
 
 }  // namespace simulator

@@ -13,6 +13,16 @@ void waiting_thread();
 void mute_link();
 void crowded_probes();
 void crossed_questions();
+void bystander();
+void dead_nic();
+void firewall();
+void long_outage();
+void resets();
+void long_cut();
+void congestion();
+void dead_links();
+void moved_batches();
+void unknown_fate();
 void random_updates(std::size_t hosts, std::size_t pes_per_host, std::size_t updates);
 
 }  // namespace simulator

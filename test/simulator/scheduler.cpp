@@ -21,6 +21,12 @@ std::jmp_buf starter;
     if (_setjmp(here) == 0) _longjmp(there, 1);
 }
 
+// Turns in which nothing happens grow longer, or a long wait would take millions of them.
+Seconds next_turn() {
+    Seconds& spin = current->running->spin;
+    return spin = std::clamp(4 * spin, current->shortest_turn, 1e-3);
+}
+
 bool any_is_readable(const Process& process, std::span<pollfd> descriptors) {
     bool any = false;
     for (pollfd& one : descriptors) {
@@ -47,9 +53,19 @@ Scheduler::Scheduler(std::uint64_t seed) : chance(seed) { current = this; }
 Scheduler::~Scheduler() { current = nullptr; }
 Scheduler& Scheduler::instance() { return *current; }
 
-void Scheduler::at(Seconds time, std::function<void()> action) {
-    heap_.push_back({time, events_++, std::move(action)});
+void Scheduler::push(Seconds time, Thread* thread, std::uint64_t index) {
+    heap_.push_back({time, events_++, thread, index});
     std::push_heap(heap_.begin(), heap_.end());
+}
+
+void Scheduler::at(Seconds time, std::function<void()> action) {
+    if (free_actions_.empty()) {
+        free_actions_.push_back(actions_.size());
+        actions_.emplace_back();
+    }
+    actions_[free_actions_.back()] = std::move(action);
+    push(time, nullptr, free_actions_.back());
+    free_actions_.pop_back();
 }
 
 void Scheduler::run_body() {
@@ -77,9 +93,7 @@ void Scheduler::start(Process& owner, std::function<void()> body) {
 
 void Scheduler::wake(Thread& thread, Seconds time) {
     thread.rest = Thread::Rest::deaf;
-    at(time, [&thread, rests = thread.rests] {
-        if (thread.rests == rests) current->resume(thread);
-    });
+    push(time, &thread, thread.rests);
 }
 
 void Scheduler::resume(Thread& thread) {
@@ -114,10 +128,15 @@ bool Scheduler::run_until(const std::function<bool()>& is_done, Seconds limit) {
             return false;
         }
         std::pop_heap(heap_.begin(), heap_.end());
-        const Event event = std::move(heap_.back());
+        const Event event = heap_.back();
         heap_.pop_back();
         time_ = std::max(time_, event.time);
-        event.action();
+        if (!event.thread) {
+            free_actions_.push_back(event.index);
+            std::exchange(actions_[event.index], nullptr)();
+        } else if (event.thread->rests == event.index) {
+            resume(*event.thread);
+        }
     }
     return true;
 }
@@ -131,12 +150,7 @@ using Rest = simulator::Thread::Rest;
 
 Seconds now() { return current->time(); }
 
-// Turns in which nothing happens grow longer, or a long wait would take millions of them.
-void relax_cpu() {
-    Seconds& spin = current->running->spin;
-    spin = std::clamp(3 * spin, 1e-6, 1e-3);
-    current->rest(Rest::spinning, spin);
-}
+void relax_cpu() { current->rest(Rest::spinning, simulator::next_turn()); }
 
 void yield_cpu() { relax_cpu(); }
 bool shares_core() { return true; }
@@ -147,7 +161,7 @@ bool sleep_on(std::span<pollfd> descriptors, Seconds limit) {
     current->spend(1e-7);
     if (limit > 0 && !simulator::any_is_readable(process, descriptors)) {
         current->running->watched = descriptors;
-        current->rest(Rest::watching, limit + 1e-9);
+        current->rest(Rest::watching, std::max(limit + 1e-9, current->naps_grow ? simulator::next_turn() : 0));
     }
     return simulator::any_is_readable(process, descriptors);
 }

@@ -79,6 +79,8 @@ public:
 
     Chance chance;
     Seconds quantum = 5e-6;
+    Seconds shortest_turn = 1e-6;  // of a thread that spins
+    bool naps_grow = false;        // as its turns do, while nothing happens
     Thread* running = nullptr;
     Process* process = nullptr;  // the running thread's, or the one that is being built
 
@@ -86,17 +88,23 @@ private:
     struct Event {
         Seconds time;
         std::uint64_t order;
-        std::function<void()> action;
+        Thread* thread;       // to be woken, or null
+        std::uint64_t index;  // the thread's rests so far, or else the place of an action
 
-        bool operator<(const Event& other) const { return std::tie(time, order) > std::tie(other.time, other.order); }
+        bool operator<(const Event& other) const {
+            return time > other.time || (time == other.time && order > other.order);
+        }
     };
 
     [[noreturn]] static void run_body();
+    void push(Seconds time, Thread* thread, std::uint64_t index);
     void resume(Thread& thread);
 
     Seconds time_ = 1;
     std::uint64_t events_ = 0;
     std::vector<Event> heap_;
+    std::vector<std::function<void()>> actions_;
+    std::vector<std::size_t> free_actions_;
     std::list<Thread> threads_;
     std::jmp_buf home_{};
 };

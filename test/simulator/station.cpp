@@ -5,121 +5,162 @@
 namespace simulator {
 namespace {
 
-Scheduler& scheduler() { return Scheduler::instance(); }
-Fabric& fabric() { return Fabric::instance(); }
-Connection::Side opposite(Connection::Side side) {
-    return side == Connection::near ? Connection::far : Connection::near;
+using namespace railshmem;
+using EventKind = ConnectionEvent::Kind;
+
+std::size_t usual_receives(Rail::Options options) { return std::min<std::size_t>(options.queue_depth / 2, 16); }
+
+Rail::Limits limits_of(const Provider& provider, Rail::Options options) {
+    const Habits& habits = fabric().habits;
+    return {.transfer = habits.max_transfer,
+            .message = std::min(provider.message_size, habits.max_transfer),
+            .inject = provider.connects && !provider.offloads_rma ? 128U : 0U,
+            .counted_write = provider.proof == Proof::counter ? 64U : 0U,
+            .posts = static_cast<unsigned>(options.queue_depth - usual_receives(options)),
+            .needs_local_registration = habits.needs_local_registration,
+            .pins_memory = false,
+            .can_cut = provider.connects,
+            .closes_late = provider.offloads_rma,
+            .wakeup = provider.wakeup};
 }
 
 }  // namespace
 
-bool Connection::is_blocked(Side to, const Packet& packet) const {
-    return fabric().blocks && fabric().blocks(ends[opposite(to)].station->cable, ends[to].station->cable, packet.size);
-}
-
-void Connection::send(Side to, Packet packet) {
-    std::list<Packet>& held = ends[to].held;
-    if (held.empty() && !is_blocked(to, packet)) return carry(to, std::move(packet));
-    held.push_back(std::move(packet));
-    if (held.size() == 1) retry(to, 1e-3);
-}
-
-void Connection::retry(Side to, Seconds pause) {
-    scheduler().at(railshmem::now() + pause, [this, to, pause] {
-        std::list<Packet>& held = ends[to].held;
-        for (; !held.empty() && !is_blocked(to, held.front()); held.pop_front()) carry(to, std::move(held.front()));
-        if (!held.empty()) retry(to, std::min(2 * pause, 0.25));
-    });
-}
-
-void Connection::carry(Side to, Packet packet) {
-    const Habits& habits = fabric().habits;
-    Chance& chance = scheduler().chance;
-    End& end = ends[to];
-    Cable& from = ends[opposite(to)].station->cable;
-    Cable& into = end.station->cable;
-    const auto bytes = static_cast<double>(packet.size + 64);
-    const Seconds start = std::max(railshmem::now(), from.sending_until);
-    from.sending_until = start + bytes / from.rate;
-    into.receiving_until = std::max(std::max(into.receiving_until, start + habits.latency) + bytes / into.rate,
-                                    from.sending_until + habits.latency);
-    Seconds time = into.receiving_until + chance.up_to(chance.one_in(habits.delays_one_in) ? 3e-3 : habits.jitter);
-    if (end.station->provider.ordered || end.station->provider.proof == railshmem::Proof::read)
-        time = end.last_arrival = std::max(time, end.last_arrival);
-    scheduler().at(time, [&end, is_offloaded = packet.is_offloaded, arrival = std::move(packet.arrival)] {
-        end.station->arrive(is_offloaded || end.station->is_shut,
-                            [&end, arrival] { return end.is_closed || arrival(); });
-    });
-}
-
-void Connection::close(Side side, bool tells) {
-    End& end = ends[side];
-    if (std::exchange(end.is_closed, true)) return;
-    if (side == near) {
-        for (const auto& post : std::exchange(posts, {})) {
-            post->hand_to_kernel();
-            if (post->context) end.station->fail(*post->context);
-        }
-    }
-    if (tells) send(opposite(side), {0, false, [this, side] { return close(opposite(side), false), true; }});
-}
-
-Station::Station(const Nic& nic, const railshmem::Provider& row, std::size_t queue_depth)
+Station::Station(const Nic& nic, const Provider& row, Rail::Options options)
     : provider(row),
+      limits(limits_of(row, options)),
+      numbers_writes(row.connects && options.expects_cuts),
       address(fabric().stations.size()),
-      descriptor(static_cast<int>(nic.process->descriptors.size())),
+      descriptor(row.wakeup == Wakeup::none ? -1 : static_cast<int>(nic.process->descriptors.size())),
       process(*nic.process),
       cable(*nic.cable),
-      depth_(queue_depth) {
-    // As with sockets, it shows what comes from outside, and not what already lies in the queue.
-    process.descriptors.emplace_back([this] { return !arrivals_.empty(); });
+      listens_(options.listens),
+      receives_(is_connected_nic() && listens_ ? fabric().habits.nic_receives : usual_receives(options)) {
+    // That of an event queue shows what comes from outside, and not what already lies in the completion queue.
+    process.descriptors.emplace_back([this] {
+        return !with_input_.empty() || !events_.empty() || (provider.wakeup == Wakeup::queue && has_entries());
+    });
 }
 
-// A request that the other end has lost or cannot take is made again, as providers do in silence.
-void Station::connect(Connection& connection, bool is_instant) {
-    Station& other = *connection.ends[Connection::far].station;
-    other.accepted_.push_back(&connection);
-    connection.is_ready = is_instant && !other.is_shut;
-    if (connection.is_ready) return;
-    connection.send(Connection::far, {0, false, [&connection, &other] {
-                                          if (other.is_shut) return connection.close(Connection::far, true), true;
-                                          connection.send(Connection::near, {0, false, [&connection] {
-                                                                                 return connection.is_ready = true;
-                                                                             }});
-                                          return true;
-                                      }});
+void Station::adopt(Socket& socket, Connection& connection) {
+    require(!connection.endpoint, "a link is connected again before it is closed");
+    connection.endpoint = &socket;
+    socket.owner = &connection;
+    socket.awaits_accept = false;
+    sockets.push_back(socket.hold());
 }
 
-Connection* Station::admit(FabricAddress peer, LocalBytes local, const PostContext* context) {
-    const Habits& habits = fabric().habits;
-    scheduler().spend(5e-7);
-    require(!is_shut, "a rail is used while it is shut");
-    require(local.size <= habits.max_transfer, "a transfer of ", local.size, " bytes is too long");
-    if (context) check_registered(local);
-    Connection*& connection = opened_[peer];
-    if (!connection || connection->ends[Connection::near].is_closed) {
-        const bool is_instant = !connection && !habits.connects;
-        connection = fabric().connections.emplace_back(std::make_unique<Connection>()).get();
-        connection->ends[Connection::near].station = this;
-        connection->ends[Connection::far].station = fabric().stations.at(peer).get();
-        connect(*connection, is_instant);
+void Station::announce(Event event) {
+    events_.push_back(std::move(event));
+    process.stir();
+}
+
+long Station::connect(Connection& connection, std::size_t to, const Handshake& handshake) {
+    if (!provider.connects) {
+        connection.endpoint = this;
+        connection.address = to;
+        return 0;
     }
-    if (!connection->is_ready || scheduler().chance.one_in(habits.refuses_one_in)) return nullptr;
-    if (context) reserve_entry();
-    return connection;
+    Station& far = *fabric().stations.at(to);
+    require(far.listens_, "a rail is called that does not listen");
+    if (chance().one_in(fabric().habits.fails_to_connect_one_in)) return -EHOSTUNREACH;
+    const std::shared_ptr<Socket> socket = Socket::make_pair(*this, far);
+    adopt(*socket, connection);
+    socket->send({Packet::Kind::data, [handshake](Socket& end) {
+                      end.station->announce({EventKind::request, end.hold(), handshake});
+                      return end.awaits_accept = true;
+                  }});
+    return 0;
 }
 
-void Station::complete(Connection& connection, const std::shared_ptr<Post>& post) {
-    if (std::erase(connection.posts, post) > 0 && post->context) complete(*post->context);
+// Software takes the connection for made once it has answered. A NIC waits until the other end has read that answer.
+long Station::accept(Connection& connection, const Handshake& handshake) {
+    require(request_ != nullptr, "a connection is accepted that nobody asked for");
+    if (chance().one_in(fabric().habits.fails_to_connect_one_in)) return reject(), -EHOSTUNREACH;
+    const std::shared_ptr<Socket> socket = std::move(request_);
+    adopt(*socket, connection);
+    socket->send({Packet::Kind::data, [handshake](Socket& end) {
+                      return end.station->announce({EventKind::established, end.hold(), handshake}), true;
+                  }});
+    if (!provider.offloads_rma) announce({EventKind::established, socket});
+    return 0;
 }
 
-void Station::check_registered(LocalBytes local) const {
-    require(!fabric().habits.needs_local_registration ||
-                (local.descriptor && local.descriptor == region_of(local.data, local.size)),
-            "a buffer is not registered");
+void Station::reject() {
+    require(request_ != nullptr, "a connection is rejected that nobody asked for");
+    std::exchange(request_, nullptr)->close();
 }
 
-void Station::reserve_entry() { require(++posted_ <= depth_, "more is posted than the completion queue holds"); }
+// As with tcp, this makes progress too.
+std::optional<ConnectionEvent> Station::next_event() {
+    require(provider.connects, "a datagram rail is asked for events");
+    require(!request_, "a request is neither accepted nor rejected");
+    if (!provider.offloads_rma) take_input();
+    if (events_.empty()) return {};
+    const auto [kind, socket, handshake] = std::move(events_.front());
+    events_.pop_front();
+    if (kind == EventKind::request) return request_ = socket, ConnectionEvent{kind, 0, handshake};
+    socket->is_established |= kind == EventKind::established;
+    if (kind == EventKind::established && provider.offloads_rma && handshake != Handshake{})
+        socket->send({Packet::Kind::data,
+                      [](Socket& end) { return end.station->announce({EventKind::established, end.hold()}), true; }});
+    return ConnectionEvent{kind, socket->owner->id, handshake};
+}
+
+// A message that was half received is a failure that concerns nobody.
+void Station::broke(Socket& socket) {
+    std::erase_if(with_input_, [&](const auto& one) { return one.get() == &socket; });
+    if (!provider.connects) std::erase_if(sockets, [&](const auto& one) { return one.get() == &socket; });
+    if (!socket.owner) return;
+    if (chance().one_in(4)) report({Entry::Kind::unawaited_failure, &socket, nullptr});
+    announce({EventKind::broken, socket.hold()});
+}
+
+// Some NICs forget what has not been polled of a connection that is closed.
+void Station::close(Connection& connection) {
+    if (!connection.endpoint) return;
+    const std::shared_ptr<Socket> socket = static_cast<Socket*>(std::exchange(connection.endpoint, nullptr))->hold();
+    require(socket->is_shut_down, "a connection is closed without a shutdown");
+    socket->close();
+    std::erase(sockets, socket);
+    events_.remove_if([&](const Event& event) { return event.socket == socket; });
+    std::erase_if(entries_, [&](const Entry& entry) {
+        if (entry.socket != socket.get() || !provider.offloads_rma) return false;
+        if (entry.kind == Entry::Kind::message || entry.kind == Entry::Kind::numbered_write)
+            ++receives_;
+        else if (entry.kind != Entry::Kind::unawaited_failure)
+            release_context(*static_cast<PostContext*>(entry.context));
+        return true;
+    });
+}
+
+// After a reset the provider makes a new one in silence.
+Socket& Station::socket_toward(std::size_t to) {
+    std::shared_ptr<Socket>& socket = hidden_[to];
+    if (socket && !socket->is_broken) return *socket;
+    const bool is_instant = !socket && !fabric().habits.connects_unseen;
+    socket = Socket::make_pair(*this, *fabric().stations.at(to));
+    for (const Socket* end : {socket.get(), socket->other}) end->station->sockets.push_back(end->hold());
+    socket->is_established = is_instant;
+    if (is_instant) return *socket;
+    socket->send({Packet::Kind::for_cpu, [](Socket& far) {
+                      far.send({Packet::Kind::for_cpu, [](Socket& near) { return near.is_established = true; }});
+                      return true;
+                  }});
+    return *socket;
+}
+
+Station::Admission Station::admit(const Connection& connection, std::size_t size) {
+    scheduler().spend(5e-7);
+    require(connection.endpoint != nullptr, "a link is used that has no connection");
+    require(size <= limits.transfer, "a transfer of ", size, " bytes is too long");
+    Socket& socket = provider.connects ? *static_cast<Socket*>(connection.endpoint) : socket_toward(connection.address);
+    require(!provider.connects || (socket.is_established && !socket.is_shut_down), "a connection is used ",
+            socket.is_shut_down ? "after its shutdown" : "before it is established");
+    if (!socket.is_established || chance().one_in(fabric().habits.refuses_one_in)) return {nullptr, Rail::busy};
+    if (socket.is_broken && chance().one_in(2)) return {nullptr, -ENOTCONN};
+    return {&socket, 0};
+}
 
 void* Station::region_of(const void* data, std::size_t size) const {
     const auto* first = static_cast<const std::byte*>(data);
@@ -128,86 +169,77 @@ void* Station::region_of(const void* data, std::size_t size) const {
     return nullptr;
 }
 
-void Station::receive(LocalBytes buffer, PostContext& context) {
-    check_registered(buffer);
-    reserve_entry();
-    receives_.emplace_back(buffer, &context);
+void Station::check_registered(const void* data, std::size_t size, const void* given) const {
+    require(!limits.needs_local_registration || (given && given == region_of(data, size)),
+            "a buffer is not registered");
 }
 
-bool Station::take_message(std::span<const std::byte> message) {
-    if (receives_.empty()) return false;
-    place_all();
-    const auto [buffer, context] = receives_.front();
-    receives_.pop_front();
-    require(message.size() <= buffer.size, "a message is longer than its inbox");
-    std::memcpy(buffer.data, message.data(), message.size());
-    complete(*context, message.size());
-    return true;
+void Station::observe() const {
+    if (fabric().observe) fabric().observe(process);
 }
 
-void Station::place(std::byte* to, std::span<const std::byte> bytes) {
-    unplaced_.emplace_back(to, std::vector(bytes.begin(), bytes.end()));
-    if (provider.proof != railshmem::Proof::read) return place_all();
-    if (unplaced_.size() == 1)
-        scheduler().at(railshmem::now() + scheduler().chance.up_to(5e-4), [this] { place_all(); });
+void Station::take_context(PostContext& context) {
+    require(++posted_ <= limits.posts, "more is posted than the completion queue holds");
+    require(std::exchange(context.front(), &context) != &context, "a context is posted that the provider still has");
 }
 
-void Station::place_all() {
-    for (; !unplaced_.empty(); unplaced_.pop_front()) {
-        observe();
-        std::copy(unplaced_.front().second.begin(), unplaced_.front().second.end(), unplaced_.front().first);
-        observe();
+void Station::release_context(PostContext& context) {
+    --posted_;
+    require(std::exchange(context.front(), nullptr) == &context, "a context was changed while the provider had it");
+}
+
+void Station::report(Entry entry) {
+    entries_.push_back(std::move(entry));
+    if (!scheduler().running) process.stir();
+}
+
+void Station::note_input(Socket& socket) {
+    if (std::none_of(with_input_.begin(), with_input_.end(), [&](const auto& one) { return one.get() == &socket; }))
+        with_input_.push_back(socket.hold());
+}
+
+// So a write may land before the route has seen a message that came ahead of it.
+void Station::take_input() {
+    for (std::size_t left = with_input_.empty() ? 0 : 1 + chance().below(16); left > 0 && !with_input_.empty();
+         --left) {
+        const std::shared_ptr<Socket> socket = with_input_[chance().below(with_input_.size())];
+        socket->take_packet();
+        if (!socket->has_input()) std::erase(with_input_, socket);
     }
 }
 
-// What is ordered does not pass what waits to be polled.
-void Station::arrive(bool is_offloaded, Arrival arrival) {
-    if (is_offloaded && (!provider.ordered || arrivals_.empty()))
-        arrival();
-    else
-        arrivals_.push_back(std::move(arrival));
-    process.stir();
-}
-
-long Station::poll(std::span<railshmem::Completion> out) {
+long Station::poll(std::span<Completion> out) {
     require(!is_promised_more, "a post that announced more was the last");
     if (std::exchange(had_news_, false)) observe();
-    Chance& chance = scheduler().chance;
-    for (std::size_t left = arrivals_.empty() ? 0 : 1 + chance.below(8); left > 0 && !arrivals_.empty(); --left) {
-        if (!arrivals_.front()()) break;
-        arrivals_.pop_front();
-    }
+    for (std::vector<std::byte>& message : polled_messages_) std::fill(message.begin(), message.end(), std::byte{0xee});
+    receives_ += polled_messages_.size();
+    polled_messages_.clear();
+    take_input();
     std::size_t count = 0;
-    for (; count < std::min(out.size(), completions_.size()) && completions_[count].flags == 0; ++count)
-        out[count] = completions_[count];
-    if (count == 0) return completions_.empty() ? 0 : -1;
-    completions_.erase(completions_.begin(), completions_.begin() + static_cast<long>(count));
-    posted_ -= count;
+    for (; count < out.size() && has_entries() && entries_.front().kind < Entry::Kind::failure; entries_.pop_front()) {
+        Entry& entry = entries_.front();
+        Completion& completion = out[count++] = {};
+        if (entry.kind == Entry::Kind::completion) {
+            release_context(*static_cast<PostContext*>(completion.context = entry.context));
+        } else if (entry.kind == Entry::Kind::message) {
+            completion = {nullptr, entry.message.data(), entry.message.size()};
+            polled_messages_.push_back(std::move(entry.message));
+        } else {
+            ++static_cast<Connection*>(entry.context)->writes_landed;
+            receives_ += provider.offloads_rma;
+        }
+    }
+    if (count == 0) return has_entries() ? -1 : 0;
     had_news_ = true;
     scheduler().spend(5e-7);
     return static_cast<long>(count);
 }
 
-void* Station::take_failure() {
-    void* context = completions_.front().context;
-    completions_.erase(completions_.begin());
-    --posted_;
-    return context;
-}
-
-void Station::shut() {
-    is_shut = true;
-    place_all();
-    for (const auto& [peer, connection] : opened_) connection->close(Connection::near, true);
-    for (Connection* connection : std::exchange(accepted_, {})) connection->close(Connection::far, true);
-    receives_.clear();
-    arrivals_.clear();
-    completions_.clear();
-    posted_ = 0;
-}
-
-void Station::observe() const {
-    if (fabric().observe) fabric().observe(process);
+Rail::Failure Station::take_failure() {
+    void* const context = entries_.front().context;
+    if (entries_.front().kind == Entry::Kind::failure) release_context(*static_cast<PostContext*>(context));
+    entries_.pop_front();
+    return {context, context ? "the connection broke" : "", true};
 }
 
 }  // namespace simulator
