@@ -142,11 +142,14 @@ void Worker::handle(std::size_t rail, const ConnectionEvent& event) {
     good_rails_ |= RailSet{1} << rail;
 }
 
-void Worker::hear_unlinked(std::size_t rail, const MessageHeader& header, std::span<const std::byte> payload) {
-    if (header.kind == MessageKind::padding) return;
+// Returns the link of a greeting, which carries acknowledgements like any message.
+Link* Worker::hear_unlinked(std::size_t rail, const MessageHeader& header, std::span<const std::byte> payload) {
+    if (header.kind == MessageKind::padding) return nullptr;
     if (header.kind != MessageKind::hello && header.kind != MessageKind::welcome)
-        return transport.connector.warn_of_stranger(rail);
-    if (transport.connector.hear(rail, header, payload, peers(), rails())) good_rails_ |= RailSet{1} << rail;
+        return transport.connector.warn_of_stranger(rail), nullptr;
+    Link* link = transport.connector.hear(rail, header, payload, peers(), rails());
+    if (link) good_rails_ |= RailSet{1} << rail;
+    return link;
 }
 
 void Worker::hear_control(Link& link, const MessageHeader& header, std::span<const std::byte> payload) {

@@ -157,7 +157,7 @@ bool Stream::start_run(Worker& worker, Run& run) {
     return true;
 }
 
-void Stream::close_run(Worker& worker, Run& run) {
+[[gnu::noinline]] void Stream::close_run(Worker& worker, Run& run) {
     runs[run.kind] = nullptr;
     if (run.kind == Run::puts) word_run = Run::none();
     worker.open_runs.remove(&run);
@@ -174,7 +174,7 @@ void Stream::close_runs(Worker& worker) {
 
 // Sending.
 
-void Stream::flush(Worker& worker) {
+[[gnu::noinline]] void Stream::flush(Worker& worker) {
     close_runs(worker);
     if (worker.native.has_needed_flushes()) worker.native.flush(*destination_.peer, worker.rails());
 }
@@ -343,8 +343,13 @@ void Stream::send_again(Worker& worker, Request& request) {
     ordering_.scatter();
     request.kind.state = State::queued;
     request.rare.is_repeat = true;
+    // A batch waits for the one that was sent before it, and the last reply buffer is only for the oldest.
+    const auto precedes = [&](const Request& other) {
+        if (other.phase != request.phase) return other.phase < request.phase;
+        return other.kind.form != Form::batch || request.kind.form != Form::batch || other.number < request.number;
+    };
     Request* next = queue_.first();
-    while (next && next->rare.is_repeat && next->phase <= request.phase) next = next->in_queue.next;
+    while (next && next->rare.is_repeat && precedes(*next)) next = next->in_queue.next;
     queue_.insert_before(next, &request);
     worker.wake(*this);
     worker.unblock(destination_);

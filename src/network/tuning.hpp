@@ -54,7 +54,7 @@ constexpr double clearly_quicker = 0.7;
 constexpr Seconds first_reconnect = 2.5e-4;
 constexpr Seconds slowest_reconnect = 0.1;
 // The kernel repeats a request to connect ever less often, so a new one is made after this, or twice the silence.
-constexpr Seconds connect_time = 3;
+constexpr Seconds connect_time = 2;
 // A peer that has not told the key of an extra heap is asked again after this.
 constexpr Seconds key_retry = 0.02;
 // A NIC does not tell when it has returned all that a connection held, so the close comes so long after the shutdown.

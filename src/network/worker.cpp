@@ -107,7 +107,7 @@ void Worker::close_runs() {
     while (Run* run = open_runs.first()) run->request->stream->close_run(*this, *run);
 }
 
-void Worker::make_room(const Destination& destination) {
+[[gnu::noinline]] void Worker::make_room(const Destination& destination) {
     close_runs();
     if (native.has_needed_flushes()) for_each_busy([&](Stream& stream) { stream.flush(*this); });
     if (destination.buffers == 0) return;
@@ -283,7 +283,7 @@ void Worker::tick() {
 
 void Worker::completed(Request& request) {
     Link& link = *request.link;
-    if (request.kind.form == Form::message) return rails().give_back(request);
+    if (request.kind.form == Form::message) return link.has_sent = true, rails().give_back(request);
     if (request.kind.form == Form::flush) {
         link.proven = std::max(link.proven, request.number);
         link.answered();
@@ -337,8 +337,10 @@ void Worker::ended(Run& run) {
     Link* link = header.token == job.info.token && kind != MessageKind::hello && kind != MessageKind::welcome
                      ? peers().find(header.link)
                      : nullptr;
-    if (!link || link->rails.local != rail) [[unlikely]]
-        return hear_unlinked(rail, header, payload);
+    if (!link || link->rails.local != rail) [[unlikely]] {
+        link = hear_unlinked(rail, header, payload);
+        if (!link) return;
+    }
     if (kind == MessageKind::batch) {
         receiver.receive(*link, header, payload, rails());
         Load{payload.size()}.is_small() ? balancer.heard(*link, job.me) : void(has_bulk_ = true);

@@ -154,7 +154,7 @@ private:
     void drain(std::size_t rail);
 
     // In links.cpp.
-    void hear_unlinked(std::size_t rail, const MessageHeader& header, std::span<const std::byte> payload);
+    Link* hear_unlinked(std::size_t rail, const MessageHeader& header, std::span<const std::byte> payload);
     void hear_control(Link& link, const MessageHeader& header, std::span<const std::byte> payload);
     bool has_key(Stream& stream, Link& link, Location place);
     void failed(const Rail::Failure& failure);

@@ -43,6 +43,7 @@ void LinkMonitor::hold_round(std::vector<Peer*> busy, Transport& transport, Reco
     busy.erase(std::unique(busy.begin(), busy.end()), busy.end());
     has_suspects_ = false;
     for (Peer* peer : busy) examine(*peer, transport, recovery);
+    if (transport.rails.limits().can_cut) cut_stuck_links(transport, recovery);
     doubt_failed_rails(peers);
 
     std::erase_if(troubled_, [](const Link* link) { return link->health == Health::up; });
@@ -80,8 +81,9 @@ void LinkMonitor::examine(Peer& peer, Transport& transport, Recovery& recovery) 
         if (++watch.silent_rounds < tuning::rounds_before_probing) continue;
         has_suspect = true;
         if (time_ - watch.lost > 64 * silence_) watch.allowance = 1;
-        const bool lacks_room =
-            link->messages + link->transfers + link->batches == 0 && transport.rails.of(*link).free == 0;
+        // That is not its fault. But links that cannot be cut may hold the whole queue for good.
+        const bool lacks_room = link->messages + link->transfers + link->batches == 0 &&
+                                transport.rails.of(*link).free == 0 && watch.silent_rounds <= 4 * tuning::rounds;
         watch.missed_rounds += another_answers && !lacks_room;
         const bool is_connecting = link->state == Link::State::connecting || link->state == Link::State::accepting;
         if (watch.missed_rounds >= tuning::rounds * watch.allowance - tuning::rounds_before_probing &&
@@ -104,6 +106,23 @@ void LinkMonitor::examine(Peer& peer, Transport& transport, Recovery& recovery) 
             probe(*link);
         else if (answering == 0 && link->watch().trial_ends == 0)
             start_trial(*link);
+    }
+}
+
+// A dead link on which we only answered holds entries of the queue too, and no work of ours would find it out.
+void LinkMonitor::cut_stuck_links(Transport& transport, Recovery& recovery) const {
+    Rails& rails = transport.rails;
+    const auto is_short = [](const RailQueue& queue) { return 2 * queue.free <= queue.rail.limits().posts; };
+    bool any_is_short = false;
+    for (std::size_t rail = 0; rail < rails.size(); ++rail) any_is_short |= is_short(rails[rail]);
+    if (!any_is_short) return;
+    for (Link* link : transport.peers.all_links()) {
+        const bool has_sent = std::exchange(link->has_sent, false);
+        if (has_sent || link->messages == 0 || link->has_work() || !link->is_open()) {
+            if (link->watched) link->watched->stuck_rounds = 0;
+        } else if (++link->watch().stuck_rounds >= 2 * tuning::rounds && is_short(rails.of(*link))) {
+            recovery.cut(*link, Cause::silent, rails, time_);
+        }
     }
 }
 

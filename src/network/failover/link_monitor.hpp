@@ -42,6 +42,7 @@ public:
 
 private:
     void examine(Peer& peer, Transport& transport, Recovery& recovery);
+    void cut_stuck_links(Transport& transport, Recovery& recovery) const;
     void allow_longer(Link& link) const;
     void probe(Link& link);
     void doubt_failed_rails(Peers& peers);

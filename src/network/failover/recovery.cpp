@@ -28,7 +28,10 @@ void Recovery::cut(Link& link, Cause cause, Rails& rails, Seconds time) {
     const bool lingers = link.state != State::connecting && rails.limits().closes_late;
     closing_.push_back({&link, lingers ? time + tuning::nic_linger : 0});
     link.state = State::closing;
-    was_open&& link.breaks <= 1 ? void(link.connect_at = time) : Connector::back_off(link, time);
+    if (was_open && link.breaks <= 1)
+        link.connect_at = time;
+    else
+        Connector::back_off(link, time);
 }
 
 void Recovery::connect(Link& link, Transport& transport, Seconds time) {
@@ -87,7 +90,7 @@ Link* Recovery::hear_cut(Link& by, const CutNotice& notice, Transport& transport
     else
         transport.rails.answer(
             by, MessageKind::landed,
-            CutNotice{link->connection.writes_landed, link->connection.remote_id, notice.serial, false});
+            CutNotice{link->connection.writes_landed, notice.own_link, notice.link, notice.serial, false});
     return is_current ? link : nullptr;
 }
 
@@ -104,15 +107,17 @@ void Recovery::tick(Transport& transport, Seconds time) {
     std::erase_if(notices_, [](const Notice& one) { return !one.has_doubts && one.tries >= most_courtesy_notices; });
     for (std::size_t index = 0; index < notices_.size(); ++index) {
         Link& link = *notices_[index].link;
-        if (notices_[index].has_doubts && !link.is_down()) connect(link, transport, time);
+        // The count comes with a new connection, or else over another link, which has to work.
+        if (notices_[index].has_doubts) connect(link.is_down() ? *link.peer->links.front() : link, transport, time);
         Notice& notice = notices_[index];
         if (notice.due > time || link.state == State::closing) continue;
         notice.due =
             time + std::min(tuning::tick / 2 * (1U << std::min(notice.tries++, 16U)), tuning::slowest_reconnect);
         for (Link* other : link.peer->links)
             if (other != &link && other->is_open() && !other->is_down())
-                transport.rails.answer(*other, MessageKind::cut,
-                                       CutNotice{0, link.connection.remote_id, link.remote_serial, notice.has_failed});
+                transport.rails.answer(
+                    *other, MessageKind::cut,
+                    CutNotice{0, link.connection.remote_id, link.connection.id, link.remote_serial, notice.has_failed});
     }
 }
 

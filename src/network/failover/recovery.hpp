@@ -14,9 +14,10 @@ namespace railshmem {
 // The payload of both `cut` and `landed`.
 struct CutNotice {
     std::uint64_t writes_landed;
-    std::uint32_t link;    // the receiver's id for it
-    std::uint32_t serial;  // the target's, of the connection
-    bool has_failed;       // and should not be used
+    std::uint32_t link;      // the receiver's id for it
+    std::uint32_t own_link;  // which the receiver lacks if the connection ended before it was told of it
+    std::uint32_t serial;    // the target's, of the connection
+    bool has_failed;         // and should not be used
 };
 
 class Recovery {

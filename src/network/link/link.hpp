@@ -50,6 +50,7 @@ struct Link {
         std::uint64_t round = 0;  // the last in which it had work
         unsigned silent_rounds = 0;
         unsigned missed_rounds = 0;  // of those, the ones in which another link answered
+        unsigned stuck_rounds = 0;   // in which it had no work, and none of its messages completed
         unsigned slow_rounds = 0;
         unsigned allowance = 1;  // in silences; more for a link that has proved to be only congested
         unsigned trials = 0;
@@ -124,6 +125,7 @@ struct Link {
     bool was_answered = false;
     bool was_wanted = false;  // by work that could not start
     bool has_echoed = false;
+    bool has_sent = false;   // a message has completed
     bool is_probed = false;  // and the echo is still to come
 
     std::uint8_t extras_told = 0;  // a bit for each extra heap whose key we have

@@ -71,7 +71,8 @@ NativeTransfers::Posted NativeTransfers::start(Request& transfer, Link& link, un
                                                Rails& rails) {
     RailQueue& queue = rails.of(link);
     const Direction direction = transfer.kind.direction;
-    if (!queue.has_room_for(link) || (direction == outward && holds_back_writes(link))) return {Start::refused};
+    if (!queue.has_room_for(link)) return link.was_wanted = true, Posted{Start::refused};
+    if (direction == outward && holds_back_writes(link)) return {Start::refused};
 
     const bool registers = rails.limits().needs_local_registration;
     const bool is_fixed = (transfer.rare.is_repeat && !transfer.rare.run) || transfer.kind.is_inline;
@@ -259,14 +260,14 @@ Run* NativeTransfers::open_run(Run::Kind kind, Link& link, Location place, unsig
     run.reserved = std::min(length, (queue.free - left + 1) / 2);
     run.next = run.entries.data();
     run.end = run.next + run.reserved;
-    run.beyond_words = run.completed = run.failed = 0;
+    run.completed = run.failed = 0;
     run.awaited = Run::while_open;
     queue.free -= run.reserved;
     link.transfers += run.reserved;
     return &run;
 }
 
-NativeTransfers::Progress NativeTransfers::close_run(Run& run, Rails& rails) {
+[[gnu::noinline]] NativeTransfers::Progress NativeTransfers::close_run(Run& run, Rails& rails) {
     Link& link = *run.link;
     const unsigned count = run.awaited = run.posted();
     const unsigned unused = std::exchange(run.reserved, count) - count;
@@ -276,7 +277,8 @@ NativeTransfers::Progress NativeTransfers::close_run(Run& run, Rails& rails) {
 
     Request& request = *run.request;
     const Direction direction = request.kind.direction;
-    const std::size_t bytes = run.beyond_words + sizeof(std::uint64_t) * count;
+    std::size_t bytes = 0;
+    for (const Run::Entry& entry : std::span(run.entries).first(count)) bytes += entry.size;
     request.kind.calls = count;
     run.queue->traffic.operations += count;
     run.queue->traffic.bytes[direction] += bytes;
