@@ -46,6 +46,8 @@ include examples/examples.am
 include bench/bench.am
 include test/test.am
 
+# A unit is written only if its list has changed, or each new Makefile would have everything compiled again.
 $(units): Makefile
-	$(AM_V_GEN)$(MKDIR_P) $(@D) && folder=$$(basename $@ .cpp | tr - /) && \
-	  printf '%s\n' $(unit_sources) | sed -n "s|^$$folder/[^/]*\.cpp$$|#include \"&\"|p" >$@
+	@$(MKDIR_P) $(@D) && folder=$$(basename $@ .cpp | tr - /) && \
+	  lines=$$(printf '%s\n' $(unit_sources) | sed -n "s|^$$folder/[^/]*\.cpp$$|#include \"&\"|p") && \
+	  if test ! -f $@ || test "$$lines" != "$$(cat $@)"; then echo "$$lines" >$@; fi
