@@ -26,7 +26,8 @@ void Recovery::cut(Link& link, Cause cause, Rails& rails, Seconds time) {
     if (link.state == State::closed || link.state == State::closing) return;
     rails.of(link).rail.shutdown(link.connection);
     const bool lingers = link.state != State::connecting && rails.limits().closes_late;
-    closing_.push_back({&link, lingers ? time + tuning::nic_linger : 0});
+    // The caller's time may be that of a poll long ago.
+    closing_.push_back({&link, lingers ? now() + tuning::nic_linger : 0});
     link.state = State::closing;
     if (was_open && link.breaks <= 1)
         link.connect_at = time;
