@@ -63,6 +63,8 @@ PeerInfo Cluster::info(int pe) const {
     return pes[static_cast<std::size_t>(pe)].network->info();
 }
 
+RailSet Cluster::bad_rails(int pe) const { return pes[static_cast<std::size_t>(pe)].host == 0 ? plan.bad_rails : 0; }
+
 void Cluster::open_rails(Pe& pe) {
     scheduler_.process = &pe;
     const auto rank = static_cast<unsigned>(pe.number - hosts[pe.host].front());
@@ -97,7 +99,7 @@ void Cluster::start(Pe& pe) {
     }
     Network& network = *pe.network;
     network.start(std::move(nodes), std::move(near));
-    network.end_probes(0);
+    network.end_probes(bad_rails(pe.number));
 
     pe.routes = {static_cast<unsigned>(count),
                  network.has_one_actor() ? 0 : static_cast<unsigned>(count),

@@ -20,7 +20,8 @@ struct Blueprint {
     std::size_t heap_size = 64 << 10;
     unsigned spare_workers = 2;
     Seconds gateway_timeout = 0.5;
-    Seconds info_delay = 0;  // from the first time that a PE asks for another's
+    Seconds info_delay = 0;            // from the first time that a PE asks for another's
+    railshmem::RailSet bad_rails = 0;  // that start-up has left out on the first host
     railshmem::Settings settings;
     railshmem::Provider provider;  // like tcp, unless changed
     railshmem::Capacities capacities;
@@ -66,7 +67,7 @@ public:
 
     [[nodiscard]] bool is_at_hand(int pe) const override;
     [[nodiscard]] railshmem::PeerInfo info(int pe) const override;
-    [[nodiscard]] railshmem::RailSet bad_rails(int /*pe*/) const override { return 0; }
+    [[nodiscard]] railshmem::RailSet bad_rails(int pe) const override;
 
     const Blueprint plan;
     Fabric fabric;

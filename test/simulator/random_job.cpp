@@ -54,6 +54,8 @@ Blueprint random_blueprint(Chance& chance) {
     plan.capacities = {chance.among<Size>({8, 64, 1024}), chance.among<Size>({6, 16, 160}),
                        chance.among<Size>({2, 8, 64}), chance.among<Size>({1, 8}), chance.among<Size>({2, 64})};
     plan.alias = {chance.one_in(3), !chance.one_in(3), chance.one_in(2)};
+    // The last one, since some atomics can enter only through the first.
+    if (plan.rails > 1 && chance.one_in(8)) plan.bad_rails = RailSet{1} << (plan.rails - 1);
     plan.info_delay = chance.among({0.0, 0.0, 1e-4});
 
     plan.habits = {.latency = chance.among({1e-6, 1e-5, 1e-4}),
@@ -98,6 +100,7 @@ public:
     explicit RandomJob(std::uint64_t seed) : scheduler_(seed), cluster_(scheduler_, random_blueprint(chance())) {
         scheduler_.quantum = chance().among({1e-7, 2e-6, 3e-5});
         scheduler_.shortest_turn = chance().among({2e-6, 3e-5, 3e-5, 1e-4});
+        wait_rules.crowded = chance().one_in(8);
         scheduler_.naps_grow = !chance().one_in(16);
         for (const Pe& pe : cluster_.pes)
             for (Size i = 0; i < constant_words; ++i)
