@@ -12,13 +12,12 @@ namespace {
 
 fid_ep* endpoint_of(const Connection& connection) { return static_cast<fid_ep*>(connection.endpoint); }
 
-Handle<fid_ep> open_endpoint(fid_domain* domain, fi_info& info, Connection* connection) {
+OpenedEndpoint open_endpoint(fid_domain* domain, fi_info& info, Connection* connection) {
     const ForeignLeaks leaks;
     info.ep_attr->rx_ctx_cnt = FI_SHARED_CONTEXT;
-    // Before 1.18, tcp ignores the flags with which a shared receive is posted.
-    info.rx_attr->op_flags |= FI_COMPLETION;
     fid_ep* endpoint = nullptr;
-    return Handle<fid_ep>(fi_endpoint(domain, &info, &endpoint, connection) == 0 ? endpoint : nullptr);
+    const int status = fi_endpoint(domain, &info, &endpoint, connection);
+    return {status, Handle<fid_ep>(status == 0 ? endpoint : nullptr)};
 }
 
 ConnectionEvent event_on(const fid& endpoint, ConnectionEvent::Kind kind) {
@@ -66,12 +65,16 @@ Connections::~Connections() {
     }
 }
 
-long Connections::adopt(Connection& connection, Handle<fid_ep> endpoint) {
-    if (!endpoint) return -FI_EHOSTUNREACH;
-    int status = fi_ep_bind(endpoint.get(), &events_->fid, 0);
+long Connections::adopt(Connection& connection, OpenedEndpoint opened) {
+    auto& [status, endpoint] = opened;
+    if (status == 0) status = fi_ep_bind(endpoint.get(), &events_->fid, 0);
     if (status == 0) status = fi_ep_bind(endpoint.get(), &receiver_->fid, 0);
     if (status == 0) status = domain_.bind(*endpoint);
     if (status == 0) status = fi_enable(endpoint.get());
+    // The caller tries again as it does on a dead link, and so would hide a cause that lies on this host.
+    if ((status == -FI_ENOMEM || status == -FI_ENODATA || status == -FI_ENOSYS) && !std::exchange(has_warned_, true))
+        warn("cannot open an endpoint on NIC ", domain_.nic().name, ": ", Rail::error_text(status),
+             ". Check ulimit -l; FI_LOG_LEVEL=info tells more.");
     if (status != 0) return status;
     if (connection.id >= by_id_.size()) by_id_.resize(connection.id + 1);
     by_id_[connection.id] = &connection;
@@ -91,7 +94,7 @@ long Connections::connect(Connection& connection, const std::string& name, const
     std::packaged_task open([domain = domain_.get(), info = std::move(info), owner = &connection] {
         return open_endpoint(domain, *info, owner);
     });
-    std::future<Handle<fid_ep>> endpoint = open.get_future();
+    std::future<OpenedEndpoint> endpoint = open.get_future();
     // The versions in question allow control calls from any thread.
     if (may_be_dead && fi_version() < provider_.resolves_aside_since) {
         openings_.push_back({&connection, name, handshake, std::move(endpoint)});
@@ -122,9 +125,9 @@ std::optional<ConnectionEvent> Connections::finish_openings() {
 
 long Connections::accept(Connection& connection, const Handshake& handshake) {
     const ForeignLeaks leaks;
-    Handle<fid_ep> endpoint = open_endpoint(domain_.get(), *request_, &connection);
-    endpoint ? request_.reset() : reject();
-    const long status = adopt(connection, std::move(endpoint));
+    OpenedEndpoint opened = open_endpoint(domain_.get(), *request_, &connection);
+    opened.endpoint ? request_.reset() : reject();
+    const long status = adopt(connection, std::move(opened));
     return status != 0 ? status : fi_accept(endpoint_of(connection), &handshake, sizeof handshake);
 }
 

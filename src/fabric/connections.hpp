@@ -9,6 +9,11 @@
 
 namespace railshmem {
 
+struct OpenedEndpoint {
+    int status;
+    Handle<fid_ep> endpoint;  // null unless that is 0
+};
+
 // The calls are those of Rail.
 class Connections {
 public:
@@ -38,10 +43,10 @@ private:
         Connection* connection;  // null once it is given up
         std::string name;
         Handshake handshake;
-        std::future<Handle<fid_ep>> endpoint;
+        std::future<OpenedEndpoint> endpoint;
     };
 
-    long adopt(Connection& connection, Handle<fid_ep> endpoint);
+    long adopt(Connection& connection, OpenedEndpoint opened);
     std::optional<ConnectionEvent> finish_openings();
     void rearm();
 
@@ -56,6 +61,7 @@ private:
     Info request_;  // the last one, until it is accepted or rejected
     std::vector<Connection*> by_id_;
     std::list<Opening> openings_;
+    bool has_warned_ = false;
 };
 
 }  // namespace railshmem

@@ -58,7 +58,9 @@ Domain::Domain(const Nic& nic, const Provider& provider, std::size_t queue_size,
 int Domain::bind(fid_ep& endpoint) const {
     const std::uint64_t selective =
         provider_.connects || provider_.proof == Proof::counter ? FI_SELECTIVE_COMPLETION : 0;
-    int status = fi_ep_bind(&endpoint, &queue_->fid, FI_TRANSMIT | FI_RECV | selective);
+    int status = fi_ep_bind(&endpoint, &queue_->fid, FI_TRANSMIT | selective);
+    // Before 1.18, tcp ignores the FI_COMPLETION of a shared receive.
+    if (status == 0) status = fi_ep_bind(&endpoint, &queue_->fid, FI_RECV);
     if (status == 0 && counters_[0]) status = fi_ep_bind(&endpoint, &counters_[0]->fid, FI_WRITE);
     if (status == 0 && counters_[1]) status = fi_ep_bind(&endpoint, &counters_[1]->fid, FI_READ);
     return status;
