@@ -98,7 +98,7 @@ void MadeUpJob::run(Seconds length) {
 
 void MadeUpJob::connect() {
     for (int pe = 1; pe < std::ssize(pes); ++pe)
-        for (std::uint8_t rail = 0; rail < cables_[0].size(); ++rail) {
+        for (std::uint8_t rail = 0; rail < static_cast<std::uint8_t>(cables_[0].size()); ++rail) {
             worker().probe(pe, {rail, rail});
             run_until([&] { return link(0, pe, rail).is_open() && link(pe, 0, rail).is_open(); });
         }

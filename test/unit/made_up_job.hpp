@@ -4,6 +4,7 @@
 
 #include "../simulator/fabric.hpp"
 #include "made_up_node.hpp"
+#include "network/issue.hpp"
 #include "network/network.hpp"
 #include "unit.hpp"
 
