@@ -44,7 +44,7 @@ GPU_CASE(ordering) {
 
 /* outlast COMMAND. The same while PE 0 runs the command. */
 GPU_CASE(outlast) {
-    if (me == 0) start_threads(1, run_command);
+    if (me == 0) start_command(0);
     static uint64_t is_over;
     uint64_t round = 0;
     while (!is_over) {
@@ -52,6 +52,6 @@ GPU_CASE(outlast) {
         has_finished = me == 0 && has_ended() && round >= 30;
         shmem_uint64_max_reduce(SHMEM_TEAM_WORLD, &is_over, &has_finished, 1);
     }
-    join_threads();
+    if (me == 0) join_command();
     if (me == 0) printf("%lu rounds were right\n", (unsigned long)round);
 }
