@@ -1,5 +1,5 @@
-// The collectives. Small data travels in the group's notes. Larger data goes between the program's buffers, in steps or
-// directly. They are touched only after their PE has arrived, and are left alone once it may have returned.
+// The collectives. Small data travels in the group's control messages. Larger data goes between the program's buffers,
+// in steps or directly. They are touched only after their PE has arrived, and are left alone once it may have returned.
 #pragma once
 
 #include "collective/group.hpp"
@@ -7,16 +7,16 @@
 
 namespace railshmem {
 
-// Up to this size, a few exchanges of notes are quicker than the several steps of moving data in place.
+// Up to this size, a few exchanges of control messages are quicker than the several steps of moving data in place.
 inline std::size_t small_limit(const Group& group) {
-    return (group.layout().leaders.size() == 1 ? 2 : 4) * Group::note_size;
+    return (group.layout().leaders.size() == 1 ? 2 : 4) * Group::control_size;
 }
 
 inline bool fits_in_notes(const Group& group, std::size_t size, const Reduction& reduction) {
     return size <= small_limit(group) / (reduction.widening ? 2 : 1);
 }
 
-// Combines values in place, a note at a time: any number, unless they are widened.
+// Combines values in place, a message at a time: any number, unless they are widened.
 void combine_in_notes(Group& group, void* values, std::size_t count, const Reduction& reduction);
 
 // Each node's lanes hold one slice of `dest` each. Gives every member of the node all the slices.

@@ -28,7 +28,7 @@ struct Extremes {
         return {std::min(a.first, b.first), std::max(a.last, b.last)};
     }
 };
-static_assert(sizeof(Extremes) <= Group::note_size);
+static_assert(sizeof(Extremes) <= Group::control_size);
 
 }  // namespace
 

@@ -29,7 +29,7 @@ void reduce_extra(Group& group, std::byte* dest, const void* source, std::size_t
     const std::size_t width = reduction.element_size;
     locate_anywhere(dest, times(count, width));
     if (fits_in_notes(group, count * width, reduction)) {
-        alignas(16) std::array<std::byte, 4 * Group::note_size> values;
+        alignas(16) std::array<std::byte, 4 * Group::control_size> values;
         copy_anywhere(values.data(), source, count * width);
         combine_in_notes(group, values.data(), count, reduction);
         return copy_anywhere(dest, values.data(), count * width);

@@ -9,10 +9,11 @@
 namespace railshmem {
 namespace {
 
-// A cell starts with the number of the exchange whose note it holds, and a flag. A short note shares their cache line.
+// A cell starts with the number of the exchange whose message it holds, and a flag. A short message shares their cache
+// line.
 constexpr std::size_t flag_offset = 8;
-constexpr std::size_t note_offset = 16;
-constexpr std::size_t cell_size = note_offset + Group::note_size;
+constexpr std::size_t control_offset = 16;
+constexpr std::size_t cell_size = control_offset + Group::control_size;
 
 constexpr std::size_t radix = 8;
 constexpr std::size_t result_cell = 0;
@@ -69,7 +70,7 @@ bool Group::has_inbox() const { return layout_.largest_node <= largest_node_with
 Location Group::inbox() const { return Location::at(scratch_segment, slot_ * Slots::size + inbox_offset); }
 
 inline void Group::send(int pe, std::size_t index, const void* data, std::size_t size) const {
-    send_control(pe, cell(index) + note_offset, data, size, cell(index), exchanges_);
+    send_control(pe, cell(index) + control_offset, data, size, cell(index), exchanges_);
 }
 
 const std::byte* Group::receive(int pe, std::size_t index) const {
@@ -78,7 +79,7 @@ const std::byte* Group::receive(int pe, std::size_t index) const {
         Waiter::library,
         [start, number = exchanges_] { return load_word(reinterpret_cast<const std::uint64_t*>(start)) == number; },
         [&] { return concat("PE ", pe, ", or a PE that it waits for, to join this collective of ", size(), " PEs"); });
-    return start + note_offset;
+    return start + control_offset;
 }
 
 // Every `span`-th member of the node tells each of the others, which takes one step and not two.
@@ -87,7 +88,7 @@ void Group::combine_among(std::size_t span, std::size_t first_cell, const Values
     const std::size_t mine = span == 1 ? layout_.local_index : layout_.local_index / span;
     for (std::size_t n = 0; n * span < locals.size(); ++n)
         if (n != mine) send(locals[n * span], first_cell + mine, values.data, values.size());
-    alignas(16) std::array<std::byte, note_size> own;
+    alignas(16) std::array<std::byte, control_size> own;
     if (values.count > 0 && mine > 0) std::memcpy(own.data(), values.data, values.size());
     for (std::size_t n = mine == 0 ? 1 : 0; n * span < locals.size(); ++n) {
         const std::byte* theirs = n == mine ? own.data() : receive(locals[n * span], first_cell + n);
@@ -149,7 +150,7 @@ void Group::combine_prefix(void* data, void* before, std::size_t count, const Re
     const Values values{data, count, reduction};
     const Values earlier{before, count, reduction};
     std::memset(before, 0, values.size());
-    // The notes that wrap around carry nothing of use. They keep any member from running ahead.
+    // The messages that wrap around carry nothing of use. They keep any member from running ahead.
     for (std::size_t round = 0; 1UL << round < size(); ++round) {
         const int distance = 1 << round;
         send(members_.world_pe((index_ + distance) % members_.size), round_cells + round, data, values.size());

@@ -1,7 +1,7 @@
 // A set of PEs with a slot, and the two exchanges of small values on which all collectives are built.
 //
-// In an exchange, members write notes into cells of each other's slots. No member can finish one before all have begun
-// it, so nobody is ever more than one ahead, and two banks of cells are enough.
+// In an exchange, members write control messages into cells of each other's slots. No member can finish one before all
+// have begun it, so nobody is ever more than one ahead, and two banks of cells are enough.
 #pragma once
 
 #include "base/memory_access.hpp"
@@ -13,7 +13,7 @@ namespace railshmem {
 
 class Group {
 public:
-    static constexpr std::size_t note_size = 496;
+    static constexpr std::size_t control_size = 496;
     static constexpr std::size_t inbox_size = 8192;
 
     Group(const Members& members, std::span<const int> node_of, std::uint32_t slot);
@@ -32,7 +32,7 @@ public:
 
     void sync() { combine_all(nullptr, 0, reduction_by<Or, char>); }
 
-    // Replaces up to note_size bytes with the combination of all members', which has the same bits everywhere.
+    // Replaces up to control_size bytes with the combination of all members', which has the same bits everywhere.
     // Cost: log8(members per node) steps up and down through shared memory, and log2(nodes) messages between.
     void combine_all(void* values, std::size_t count, const Reduction& reduction);
 

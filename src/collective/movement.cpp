@@ -24,7 +24,7 @@ public:
 
 private:
     std::size_t words_used_;
-    std::array<std::uint64_t, 4 * Group::note_size / 8> words_;
+    std::array<std::uint64_t, 4 * Group::control_size / 8> words_;
 };
 
 // A mosaic in `dest` itself, at the cost of a reduction. No member need know where the others' blocks lie.
@@ -156,7 +156,7 @@ void alltoall(Group& group, void* dest, const void* source, const Strides& strid
                                                  static_cast<std::ptrdiff_t>(row), static_cast<std::ptrdiff_t>(size)});
         return copy_anywhere(dest, matrix.assemble(group) + mine * row, row);
     }
-    // Strides slow down both ways, element by element or note by note, so neither cost counts them.
+    // Strides slow down both ways, element by element or message by message, so neither cost counts them.
     const std::size_t far_members = group.size() - group.layout().lanes;
     if (prefers_steps(group.layout(), {far_members, times(far_members, size)},
                       [&] { return cost_of_doubling(group, row / 2); }) &&

@@ -73,9 +73,9 @@ void scan(Group& group, void* dest, const void* source, std::size_t count, const
     check_block(dest, total);
     check_block(source, total);
     const bool is_extra = locate_anywhere(dest, total).is_extra();
-    if (total <= Group::note_size) {
-        alignas(16) std::array<std::byte, Group::note_size> values;
-        alignas(16) std::array<std::byte, Group::note_size> before;
+    if (total <= Group::control_size) {
+        alignas(16) std::array<std::byte, Group::control_size> values;
+        alignas(16) std::array<std::byte, Group::control_size> before;
         copy_anywhere(values.data(), source, total);
         group.combine_prefix(values.data(), before.data(), count, reduction);
         return copy_anywhere(dest, inclusive ? values.data() : before.data(), total);

@@ -13,7 +13,7 @@ class Slots {
 public:
     static constexpr std::size_t size = 64 << 10;
     static constexpr std::size_t count = SymmetricMemory::scratch_size / size;
-    enum Fixed : std::uint32_t { world, shared, node, farewell, job_exit, first_free };
+    enum Fixed : std::uint32_t { world, shared, node, finalize, job_exit, first_free };
 
     struct Bids {
         std::uint32_t lowest = UINT32_MAX;
@@ -40,7 +40,7 @@ public:
         }
     }
 
-    // Every note for a group is taken in before the collective that sent it ends, so no other PE need be asked.
+    // Every message for a group is taken in before the collective that sent it ends, so no other PE need be asked.
     void release(std::uint32_t slot);
 
 private:

@@ -25,7 +25,7 @@ public:
     void await_invitation(int pe) const;
 
     // Sends to `target`, and gets as much from `origin` in its place, through the group's inbox. This is for data
-    // that has no place to land in the program's buffers, and takes a round trip for each note.
+    // that has no place to land in the program's buffers, and takes a round trip for each message.
     void replace_through_inbox(int target, int origin, std::span<std::byte> data) const;
 
 private:

@@ -37,7 +37,7 @@ Teams::Teams(std::vector<int> node_of, std::vector<int> host, bool reuses_handle
       shared_{{is_mapped(host_.front()) && is_mapped(host_.back()) ? all_of(host_) : Members{routes.me, 1, 1}, node_of_,
                Slots::shared}},
       node_{{all_of(host_), node_of_, Slots::node}},
-      farewell_(whole_job(), node_of_, Slots::farewell) {}
+      finalize_(whole_job(), node_of_, Slots::finalize) {}
 
 template <class T>
 T& Teams::add(std::list<T>& live, std::list<T>& destroyed, T item) {

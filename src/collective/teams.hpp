@@ -25,7 +25,7 @@ public:
     Team& shared() { return shared_; }
     Team& node() { return node_; }
     // The whole job again, for finalize alone, so that a PE which leaves early cannot pass for one in a barrier.
-    Group& farewell() { return farewell_; }
+    Group& finalize() { return finalize_; }
 
     Slots& slots() { return slots_; }
     [[nodiscard]] std::span<const int> node_of() const { return node_of_; }
@@ -53,7 +53,7 @@ private:
     Team world_;
     Team shared_;
     Team node_;
-    Group farewell_;
+    Group finalize_;
 
     std::mutex mutex_;
     std::list<Team> teams_;

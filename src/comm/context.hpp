@@ -73,6 +73,10 @@ void put_signal(Context& context, void* to, const void* from, std::size_t size, 
 // Stores a word in the scratch segment or in a pSync, after some bytes. It is sent at once, and never waited for.
 void send_control(int pe, Location to, const void* from, std::size_t size, Location flag, std::uint64_t value);
 
+[[gnu::always_inline]] inline bool is_far_heap_word(const void* address, std::size_t size, int pe) {
+    return is_in_heap(address, size, pe) && !is_mapped(pe) && (in_heap(address).bits & (size - 1)) == 0;
+}
+
 template <class T>
 [[gnu::always_inline]] inline void put_element(Context& context, T* to, T value, int pe) {
     if constexpr (sizeof(T) > 8) {
@@ -130,7 +134,11 @@ template <class Word>
 [[gnu::noinline]] Word fetch_word_far(Context& context, Word* target, AtomicOp op, Word operand, Word expected,
                                       int pe) {
     Word old = 0;
-    fetch_far(context, target, {op, sizeof(Word), operand, expected}, &old, pe, Blocking::yes);
+    const Atomic atomic{op, sizeof(Word), operand, expected};
+    if (is_far_heap_word(target, sizeof(Word), pe)) [[likely]]
+        network::atomic(*context.streams, pe, in_heap(target), atomic, &old, Wait::yes);
+    else
+        fetch_far(context, target, atomic, &old, pe, Blocking::yes);
     return old;
 }
 
@@ -158,6 +166,8 @@ template <class Word, bool is_checked>
                                    void* result) {
     if (!is_checked && may_have_devices()) [[unlikely]]
         check_and_fetch_later(context, target, op, operand, expected, pe, result);
+    else if (is_far_heap_word(target, sizeof(Word), pe))
+        network::fetch(*context.streams, pe, in_heap(target), {op, sizeof(Word), operand, expected}, result);
     else if (std::byte* there = reach(target, sizeof(Word), pe, routes.pes_for_atomics))
         apply_atomic(there, {op, sizeof(Word), operand, expected}, result);
     else

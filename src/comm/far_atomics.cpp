@@ -35,10 +35,6 @@ namespace {
     apply_otherwise(context, target, {op, size, operand}, nullptr, pe, Blocking::no, false);
 }
 
-[[gnu::always_inline]] inline bool is_far_heap_word(const void* address, std::size_t size, int pe) {
-    return is_in_heap(address, size, pe) && !is_mapped(pe) && (in_heap(address).bits & (size - 1)) == 0;
-}
-
 }  // namespace
 
 void update_far(Context& context, void* target, AtomicOp op, std::uint8_t size, std::uint64_t operand, int pe) {

@@ -3,35 +3,13 @@
 #include <cstring>
 
 namespace railshmem {
-namespace {
-
-struct ReadRequest {
-    fi_rma_iov from;
-    std::uint64_t to;
-    std::uint64_t key;
-    std::uint64_t context;
-};
-
-constexpr std::uint64_t data_of(RemoteData kind, std::uint64_t value) {
-    return static_cast<std::uint64_t>(kind) << remote_data_bits | value;
-}
-
-long send_request(const Connection& connection, const fi_msg_rma& read, const Domain::Region& local) {
-    const auto offset = static_cast<const std::byte*>(read.msg_iov->iov_base) - local.memory.data();
-    const ReadRequest request{*read.rma_iov, local.key.base + static_cast<std::uint64_t>(offset), local.key.key,
-                              reinterpret_cast<std::uintptr_t>(read.context)};
-    return fi_injectdata(static_cast<fid_ep*>(connection.endpoint), &request, sizeof request,
-                         data_of(RemoteData::read_request, connection.remote_id), 0);
-}
-
-}  // namespace
-
-long EmulatedReads::ask(Domain& domain, const Connection& connection, const fi_msg_rma& read,
-                        const Domain::Region* local) try {
-    if (local) return send_request(connection, read, *local);
+long EmulatedReads::ask(Domain& domain, const Connection& connection, const fi_msg_rma& read) try {
     Domain::Region region = domain.make_region({static_cast<std::byte*>(read.msg_iov->iov_base), read.msg_iov->iov_len},
                                                {}, FI_REMOTE_WRITE, nullptr);
-    const long status = send_request(connection, read, region);
+    const ReadRequest request{*read.rma_iov, region.key.base, region.key.key,
+                              reinterpret_cast<std::uintptr_t>(read.context)};
+    const long status = fi_injectdata(static_cast<fid_ep*>(connection.endpoint), &request, sizeof request,
+                                      data_of(RemoteData::read_request, connection.remote_id), 0);
     if (status == 0) registrations_.push_back({read.context, &connection, std::move(region)});
     return status;
 } catch (const NicError&) {

@@ -14,10 +14,21 @@ namespace railshmem {
 enum class RemoteData : std::uint64_t { numbered_write, read_request, read_answer };
 constexpr unsigned remote_data_bits = 62;
 
+struct ReadRequest {
+    fi_rma_iov from;
+    std::uint64_t to;
+    std::uint64_t key;
+    std::uint64_t context;
+};
+
+constexpr std::uint64_t data_of(RemoteData kind, std::uint64_t value) {
+    return static_cast<std::uint64_t>(kind) << remote_data_bits | value;
+}
+
 class EmulatedReads {
 public:
-    // `local` is the region that holds the destination, or null. Returns what a post does.
-    long ask(Domain& domain, const Connection& connection, const fi_msg_rma& read, const Domain::Region* local);
+    // For a destination that is not registered. Returns what a post does.
+    long ask(Domain& domain, const Connection& connection, const fi_msg_rma& read);
     // A request that reaches outside the exposed memory is dropped.
     static void serve(const Domain& domain, const Connection& connection, std::span<const std::byte> request);
 

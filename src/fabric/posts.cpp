@@ -17,13 +17,23 @@ constexpr std::array fabric_ops{FI_ATOMIC_READ, FI_ATOMIC_WRITE, FI_SUM, FI_BAND
 struct Description {
     fi_msg_rma message;
     iovec here;
-    fi_rma_iov there;
+    ReadRequest request;  // its `from` is the remote bytes of any operation
     void* descriptor;
     fid_ep* endpoint;
     std::uint64_t write_flags;
     decltype(fi_ops_rma::writemsg) write;
+
+    // Where reads are emulated.
+    void* emulation;  // the rail's parts
     Connection* connection;
-    void* emulation;  // the rail's parts, where reads are emulated
+    std::uint64_t request_data;  // 0 unless the local bytes are registered
+    std::uint64_t to_address;    // added to a local address
+
+    // On a datagram endpoint.
+    fi_msg_atomic atomic;
+    fi_rma_ioc word;
+    fi_ioc operand;
+    fi_ioc result;
 };
 static_assert(sizeof(Description) <= sizeof(RemoteRegion));
 
@@ -32,10 +42,16 @@ Description& description_of(RemoteRegion& region) { return *std::launder(reinter
 Description& fill(RemoteRegion& region, const void* local, std::size_t size, std::uint64_t address, void* context) {
     Description& described = description_of(region);
     described.here = {const_cast<void*>(local), size};
-    described.there.addr = address;
-    described.there.len = size;
+    described.request.from.addr = address;
+    described.request.from.len = size;
     described.message.context = context;
     return described;
+}
+
+[[gnu::noinline]] long compare_and_swap(Description& described, AtomicWords& words) {
+    const fi_ioc expected{&words.expected, 1};
+    return fi_compare_atomicmsg(described.endpoint, &described.atomic, &expected, &described.descriptor, 1,
+                                &described.result, &described.descriptor, 1, FI_COMPLETION);
 }
 
 }  // namespace
@@ -54,15 +70,29 @@ long Rail::send(const Connection& connection, void* message, std::size_t size, P
 
 void Rail::describe(RemoteRegion& region, Connection& connection, std::uint64_t key, void* descriptor) {
     Description& described = *new (&region) Description;
-    described.message = {&described.here, &described.descriptor, 1, connection.address, &described.there, 1,
+    described.message = {&described.here, &described.descriptor, 1, connection.address, &described.request.from, 1,
                          nullptr,         connection.remote_id};
-    described.there.key = key;
+    described.request.from.key = key;
     described.descriptor = descriptor;
     described.endpoint = static_cast<fid_ep*>(connection.endpoint);
     described.write_flags = until_delivered | (parts_->numbers_writes ? FI_REMOTE_CQ_DATA : 0);
     described.write = described.endpoint->rma->writemsg;
-    described.connection = &connection;
-    described.emulation = parts_->emulates_reads ? parts_.get() : nullptr;
+    described.emulation = nullptr;
+    described.request_data = 0;
+    if (!limits_.can_cut) {
+        described.atomic = {
+            &described.operand, &described.descriptor, 1, connection.address, &described.word, 1, {}, {}, nullptr, 0};
+        described.word = {0, 1, key};
+        described.operand.count = described.result.count = 1;
+    } else if (parts_->emulates_reads) {
+        described.emulation = parts_.get();
+        described.connection = &connection;
+        if (const auto* local = static_cast<const Domain::Region*>(descriptor)) {
+            described.request_data = data_of(RemoteData::read_request, connection.remote_id);
+            described.request.key = local->key.key;
+            described.to_address = local->key.base - reinterpret_cast<std::uintptr_t>(local->memory.data());
+        }
+    }
 }
 
 void Rail::omit_completions(RemoteRegion& region) const {
@@ -86,38 +116,34 @@ long Rail::write_word(RemoteRegion& region, const void* from, PostContext& conte
 }
 
 long Rail::read(RemoteRegion& region, void* to, std::size_t size, std::uint64_t from, PostContext& context) {
+    if (Description& described = description_of(region); described.request_data != 0) {
+        ReadRequest& request = described.request;
+        request.from.addr = from;
+        request.from.len = size;
+        request.to = reinterpret_cast<std::uintptr_t>(to) + described.to_address;
+        request.context = reinterpret_cast<std::uintptr_t>(&context);
+        return fi_injectdata(described.endpoint, &request, sizeof request, described.request_data, 0);
+    }
     Description& described = fill(region, to, size, from, &context);
     if (auto* parts = static_cast<Parts*>(described.emulation))
-        return parts->reads.ask(parts->domain, *described.connection, described.message,
-                                static_cast<const Domain::Region*>(described.descriptor));
+        return parts->reads.ask(parts->domain, *described.connection, described.message);
     return fi_readmsg(described.endpoint, &described.message, FI_COMPLETION | (described.write_flags & FI_MORE));
 }
 
+// For one that fetches, delivery is the default. Asking for it costs cxi a second command.
 long Rail::atomic(RemoteRegion& region, AtomicOp op, std::uint8_t size, bool fetches, std::uint64_t target,
                   AtomicWords& words, PostContext& context) {
     Description& described = description_of(region);
-    const fi_ioc operand{&words.operand, 1};
-    fi_ioc result{&words.result, 1};
-    const fi_rma_ioc there{target, 1, described.there.key};
-    void** const descriptor = &described.descriptor;
-    const fi_msg_atomic message{&operand,
-                                descriptor,
-                                1,
-                                described.message.addr,
-                                &there,
-                                1,
-                                size == 8 ? FI_UINT64 : FI_UINT32,
-                                fabric_ops[static_cast<std::size_t>(op)],
-                                &context,
-                                0};
-    // For one that fetches, delivery is the default. Asking for it costs cxi a second command.
-    if (op == AtomicOp::compare_swap) {
-        const fi_ioc expected{&words.expected, 1};
-        return fi_compare_atomicmsg(described.endpoint, &message, &expected, descriptor, 1, &result, descriptor, 1,
-                                    FI_COMPLETION);
-    }
-    if (fetches) return fi_fetch_atomicmsg(described.endpoint, &message, &result, descriptor, 1, FI_COMPLETION);
-    return fi_atomicmsg(described.endpoint, &message, until_delivered);
+    described.operand.addr = &words.operand;
+    described.result.addr = &words.result;
+    described.word.addr = target;
+    described.atomic.datatype = size == 8 ? FI_UINT64 : FI_UINT32;
+    described.atomic.op = fabric_ops[static_cast<std::size_t>(op)];
+    described.atomic.context = &context;
+    if (op == AtomicOp::compare_swap) return compare_and_swap(described, words);
+    if (!fetches) return fi_atomicmsg(described.endpoint, &described.atomic, until_delivered);
+    return fi_fetch_atomicmsg(described.endpoint, &described.atomic, &described.result, &described.descriptor, 1,
+                              FI_COMPLETION);
 }
 
 }  // namespace railshmem

@@ -77,7 +77,7 @@ struct ConnectionEvent {
 // The description of operations on one region of one peer. It is made once, so that each post changes little. It must
 // stay where it is, and lasts until its connection is shut down.
 struct RemoteRegion {
-    alignas(8) std::array<std::byte, 160> description;
+    alignas(8) std::array<std::byte, 336> description;
 };
 
 // The caller serializes all calls. Posting returns 0, Rail::busy or another negative error.

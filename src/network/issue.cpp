@@ -225,8 +225,10 @@ Result atomic(StreamSet& set, int pe, Location target, const Atomic& atomic, voi
     Stream* stream = direct_stream(set, pe, target);
     if (!stream) return {};
     const Run::Kind kind = result ? Run::fetches : Run::updates;
-    const Start start =
-        add_to_run(*stream, kind, target, atomic.size, [&](Run& run) { return run.atomic(target, atomic, result); });
+    const Start start = add_to_run(*stream, kind, target, atomic.size, [&](Run& run) {
+        return result ? run.atomic<Run::fetches>(target, atomic, result)
+                      : run.atomic<Run::updates>(target, atomic, result);
+    });
     if (start != Start::refused)
         return start == Start::started ? Result(ticket_of(*stream->runs[kind]->request)) : std::nullopt;
     return stream->has_room(set.worker, {}) ? Result(ticket_of(add_atomic(*stream, target, atomic, result)))

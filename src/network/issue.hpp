@@ -54,7 +54,10 @@ struct Spot {
                                             std::size_t size) {
     const Stream* stream = set.to(pe);
     Run* run = stream ? stream->runs[kind] : nullptr;
-    return run && run->takes(place, set.present_epoch()) && (kind >= Run::updates || run->takes(size)) ? run : nullptr;
+    return run && run->takes(place, set.present_epoch()) &&
+                   (kind == Run::puts ? run->takes(size) : size <= Run::largest)
+               ? run
+               : nullptr;
 }
 
 // The whole way. Nothing if there was no room: the call is then to be made again, after some deliveries.

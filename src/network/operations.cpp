@@ -121,15 +121,40 @@ template <class Write>
     transfer(streams, pe, as_batches(outward, source, to), {size});
 }
 
-[[gnu::noinline]] void put_word_slowly(StreamSet& streams, std::uint64_t word, unsigned pe, Location to) {
+[[gnu::noinline]] void put_word_slowly(StreamSet& streams, std::uint64_t word, std::size_t pe, Location to) {
     put_slowly(streams, static_cast<int>(pe), to, &word, sizeof word, Wait::yes);
 }
 
-[[gnu::noinline]] void put_word_contended(StreamSet& streams, std::uint64_t word, unsigned pe, Location to) {
+[[gnu::noinline]] void put_word_contended(StreamSet& streams, std::uint64_t word, std::size_t pe, Location to) {
     put(streams, static_cast<int>(pe), to, &word, sizeof word, Wait::yes);
 }
 
-[[gnu::noinline]] void record_word(StreamSet& streams, std::uint64_t word, unsigned pe, Location to) {
+// The first native operation after a quiet. Returns false, and keeps the lock, if it has to take the whole way.
+template <Run::Kind kind, class Post>
+[[gnu::always_inline]] inline bool start_run(StreamSet& streams, int pe, Location place, std::size_t size,
+                                             const Post& post) {
+    Worker& worker = streams.worker;
+    Stream* stream = streams.to(pe);
+    Run* run = nullptr;
+    if (!stream || !stream->is_idle() || place.segment() != heap_segment || !worker.native.suits_run(kind, size) ||
+        stream->open_run(worker, streams.present_epoch(), kind, place, run) != Start::started)
+        return false;
+    if (run->reaches(place)) post(*run);
+    if (!stream->start_run(worker, *run)) return false;
+    streams.pool->note_user(worker);
+    worker.duty.worked([] { return true; });
+    worker.mutex.unlock();
+    return true;
+}
+
+[[gnu::noinline, gnu::flatten]] void post_first_word(StreamSet& streams, std::uint64_t word, std::size_t pe,
+                                                     Location to) {
+    if (!start_run<Run::puts>(streams, static_cast<int>(pe), to, sizeof word,
+                              [&](Run& run) { run.put(to, &word, sizeof word); }))
+        put_word_slowly(streams, word, pe, to);
+}
+
+[[gnu::noinline]] void record_word(StreamSet& streams, std::uint64_t word, std::size_t pe, Location to) {
     const Spot spot = find_spot(streams, static_cast<int>(pe), to, BatchWriter::put_cost(sizeof word), true);
     if (!spot.batch) [[unlikely]]
         return put_word_slowly(streams, word, pe, to);
@@ -139,7 +164,7 @@ template <class Write>
 
 [[gnu::noinline]] void post_word_again(Run& run) {
     run.remove_put();
-    put_word_slowly(run.request->stream->set(), run.next->words.operand, static_cast<unsigned>(run.link->peer->pe),
+    put_word_slowly(run.request->stream->set(), run.next->words.operand, static_cast<std::size_t>(run.link->peer->pe),
                     run.next->remote);
 }
 
@@ -170,11 +195,24 @@ template <class Write>
     worker.mutex.unlock();
 }
 
-[[gnu::noinline]] void post_get(StreamSet& streams, int pe, void* destination, Location from, std::size_t size) {
+[[gnu::noinline]] void get_contended(StreamSet& streams, int pe, void* destination, Location from, std::size_t size) {
     streams.worker.mutex.lock();
+    get_slowly(streams, pe, destination, from, size, Wait::no);
+}
+
+[[gnu::noinline, gnu::flatten]] void post_first_get(StreamSet& streams, int pe, void* destination, Location from,
+                                                    std::size_t size) {
+    if (!start_run<Run::gets>(streams, pe, from, size, [&](Run& run) { run.get(destination, from, size); }))
+        get_slowly(streams, pe, destination, from, size, Wait::no);
+}
+
+[[gnu::always_inline]] inline void post_get(StreamSet& streams, int pe, void* destination, Location from,
+                                            std::size_t size) {
+    if (!streams.worker.mutex.try_lock()) [[unlikely]]
+        return get_contended(streams, pe, destination, from, size);
     Run* run = find_run(streams, pe, Run::gets, from, size);
     if (!run) [[unlikely]]
-        return get_slowly(streams, pe, destination, from, size, Wait::no);
+        return post_first_get(streams, pe, destination, from, size);
     if (run->get(destination, from, size)) [[likely]]
         return run->mutex->unlock();
     get_slowly(run->request->stream->set(), run->link->peer->pe, run->next->local, run->next->remote, run->next->size,
@@ -182,34 +220,38 @@ template <class Write>
 }
 
 [[gnu::noinline]] void atomic_slowly(StreamSet& streams, int pe, Location target, const Atomic& atomic, void* result,
-                                     Wait wait, bool is_signal) {
-    using issue::Waiter;
-    const Waiter waiter = wait == Wait::yes ? Waiter::caller : is_signal ? Waiter::target : Waiter::nobody;
-    carry_out(streams, pe, wait, [&] { return issue::atomic(streams, pe, target, atomic, result, waiter); });
+                                     issue::Waiter waiter) {
+    carry_out(streams, pe, waiter == issue::Waiter::caller ? Wait::yes : Wait::no,
+              [&] { return issue::atomic(streams, pe, target, atomic, result, waiter); });
 }
 
 [[gnu::noinline]] void apply_and_wait(StreamSet& streams, int pe, Location target, const Atomic& atomic, void* result) {
     streams.worker.mutex.lock();
     if (!result || streams.worker.job.info.native_atomics ||
         !round_trip(streams, pe, target, [&](Spot spot) { spot.atomic(target, atomic, result); }))
-        atomic_slowly(streams, pe, target, atomic, result, Wait::yes, false);
+        atomic_slowly(streams, pe, target, atomic, result, issue::Waiter::caller);
 }
 
 [[gnu::noinline]] void record_atomic(StreamSet& streams, int pe, Location target, const Atomic& atomic, void* result) {
     streams.worker.mutex.lock();
     const Spot spot = find_spot(streams, pe, target, BatchWriter::atomic_cost(result), false);
     if (!spot.batch) [[unlikely]]
-        return atomic_slowly(streams, pe, target, atomic, result, Wait::no, false);
+        return atomic_slowly(streams, pe, target, atomic, result, issue::Waiter::nobody);
     spot.atomic(target, atomic, result);
     streams.worker.mutex.unlock();
 }
 
-[[gnu::noinline]] void post_atomic(StreamSet& streams, int pe, Location target, const Atomic& atomic, void* result,
-                                   bool is_signal) {
-    streams.worker.mutex.lock();
-    Run* run = find_run(streams, pe, result ? Run::fetches : Run::updates, target, atomic.size);
-    if (run && run->atomic(target, atomic, result)) return run->mutex->unlock();
-    atomic_slowly(streams, pe, target, atomic, result, Wait::no, is_signal);
+template <Run::Kind kind>
+[[gnu::noinline]] void post_atomic(StreamSet& streams, int pe, Location target, const Atomic& atomic, void* result) {
+    if (!streams.worker.mutex.try_lock()) [[unlikely]]
+        return network::atomic(streams, pe, target, atomic, result, Wait::no, true);
+    Run* run = find_run(streams, pe, kind, target, 0);
+    if (!run) [[unlikely]]
+        return atomic_slowly(streams, pe, target, atomic, result, issue::Waiter::nobody);
+    if (run->atomic<kind>(target, atomic, result)) [[likely]]
+        return run->mutex->unlock();
+    atomic_slowly(run->request->stream->set(), run->link->peer->pe, run->next->remote, atomic, run->next->local,
+                  issue::Waiter::nobody);
 }
 
 TicketRange move_blocks(StreamSet& streams, Lock& lock, int pe, Direction direction, std::byte* local, Location remote,
@@ -266,13 +308,13 @@ void put(StreamSet& streams, int pe, Location to, const void* source, std::size_
 }
 
 // On a fast NIC these instructions are the message rate, so all that is unusual happens in other functions.
-void put_word(StreamSet& streams, std::uint64_t word, unsigned pe, Location to) {
+void put_word(StreamSet& streams, std::uint64_t word, std::size_t pe, Location to) {
     if (!streams.worker.mutex.try_lock()) [[unlikely]]
         return put_word_contended(streams, word, pe, to);
     if (streams.uses_batches()) return record_word(streams, word, pe, to);
     const Stream* stream = streams.direct[pe];
     if (!stream || !stream->word_run->takes(to, streams.present_epoch())) [[unlikely]]
-        return put_word_slowly(streams, word, pe, to);
+        return post_first_word(streams, word, pe, to);
     Run& run = *stream->word_run;
     Run::Entry& entry = run.add_put(to, sizeof word);
     entry.words.operand = word;
@@ -302,21 +344,27 @@ void get(StreamSet& streams, int pe, void* destination, Location from, std::size
 
 void update(StreamSet& streams, int pe, Location target, AtomicOp op, std::uint8_t size, std::uint64_t operand) {
     Worker& worker = streams.worker;
-    if (worker.job.info.native_atomics) return post_atomic(streams, pe, target, {op, size, operand}, nullptr, false);
+    if (worker.job.info.native_atomics)
+        return post_atomic<Run::updates>(streams, pe, target, {op, size, operand}, nullptr);
     worker.mutex.lock();
     const Spot spot = find_spot(streams, pe, target, BatchWriter::atomic_cost(false), true);
     if (!spot.batch) [[unlikely]]
-        return atomic_slowly(streams, pe, target, {op, size, operand}, nullptr, Wait::no, false);
+        return atomic_slowly(streams, pe, target, {op, size, operand}, nullptr, issue::Waiter::nobody);
     spot.atomic(target, {op, size, operand}, nullptr);
     worker.mutex.unlock();
+}
+
+void fetch(StreamSet& streams, int pe, Location target, const Atomic& atomic, void* result) {
+    streams.worker.job.info.native_atomics ? post_atomic<Run::fetches>(streams, pe, target, atomic, result)
+                                           : record_atomic(streams, pe, target, atomic, result);
 }
 
 void atomic(StreamSet& streams, int pe, Location target, const Atomic& atomic, void* result, Wait wait,
             bool is_signal) {
     if (wait == Wait::yes) return apply_and_wait(streams, pe, target, atomic, result);
-    if (streams.worker.job.info.native_atomics || is_signal)
-        return post_atomic(streams, pe, target, atomic, result, is_signal);
-    record_atomic(streams, pe, target, atomic, result);
+    if (result && !is_signal) return fetch(streams, pe, target, atomic, result);
+    streams.worker.mutex.lock();
+    atomic_slowly(streams, pe, target, atomic, result, is_signal ? issue::Waiter::target : issue::Waiter::nobody);
 }
 
 void put_blocks(StreamSet& streams, int pe, Location to, const std::byte* source, Blocks blocks) {

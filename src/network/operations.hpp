@@ -18,13 +18,15 @@ namespace network {
 
 void put(StreamSet& streams, int pe, Location to, const void* source, std::size_t size, Wait wait);
 // The word and the PE stay in the registers in which the C routines get them.
-void put_word(StreamSet& streams, std::uint64_t word, unsigned pe, Location to);
+void put_word(StreamSet& streams, std::uint64_t word, std::size_t pe, Location to);
 // For control messages the target's CPU applies both, whatever the provider and the settings.
 void put_signal(StreamSet& streams, int pe, Location to, const void* source, std::size_t size, Location signal,
                 const Atomic& update, Wait wait);
 void get(StreamSet& streams, int pe, void* destination, Location from, std::size_t size, Wait wait);
 
 void update(StreamSet& streams, int pe, Location target, AtomicOp op, std::uint8_t size, std::uint64_t operand);
+// `result` holds the old value after a quiet.
+void fetch(StreamSet& streams, int pe, Location target, const Atomic& atomic, void* result);
 // Fetches the old value unless `result` is null. Someone is taken to be waiting for a signal.
 void atomic(StreamSet& streams, int pe, Location target, const Atomic& atomic, void* result, Wait wait,
             bool is_signal = false);

@@ -96,7 +96,7 @@ public:
     std::array<Run*, Run::kinds> runs{};  // the open ones
     Run* word_run = Run::none();          // that of the puts, if it takes words
 
-    // The worker's notes.
+    // The worker's books on it.
     Hook<Stream> in_line;
     Hook<Stream> in_set;
     Hook<Stream> in_filling;

@@ -9,7 +9,7 @@
 namespace railshmem::profile {
 namespace {
 
-[[gnu::tls_model("initial-exec")]] constinit thread_local Ledger* own_ledger = nullptr;
+[[gnu::tls_model("initial-exec")]] constinit thread_local ThreadLog* own_log = nullptr;
 
 Kind kind_of(std::string_view routine) {
     const auto has = [&](std::initializer_list<std::string_view> parts) {
@@ -28,14 +28,14 @@ Kind kind_of(std::string_view routine) {
     return Kind::other;
 }
 
-[[gnu::noinline]] Ledger& adopt_ledger() {
+[[gnu::noinline]] ThreadLog& adopt_log() {
     thread_local const struct Lease {
         ~Lease() {
             const std::lock_guard lock(recorder().mutex);
-            std::exchange(own_ledger, nullptr)->is_taken = false;
+            std::exchange(own_log, nullptr)->is_taken = false;
         }
     } lease;
-    return *(own_ledger = &recorder().take_ledger());
+    return *(own_log = &recorder().take_log());
 }
 
 Nanoseconds last_tick() {
@@ -61,16 +61,16 @@ Recorder& recorder() {
     return *only;
 }
 
-Ledger& Recorder::take_ledger() {
+ThreadLog& Recorder::take_log() {
     const std::lock_guard lock(mutex);
-    auto free = std::find_if(ledgers.begin(), ledgers.end(), [](const auto& ledger) { return !ledger->is_taken; });
-    if (free == ledgers.end()) free = ledgers.insert(free, std::make_unique<Ledger>());
-    (*free)->number = static_cast<std::uint32_t>(free - ledgers.begin());
+    auto free = std::find_if(logs.begin(), logs.end(), [](const auto& log) { return !log->is_taken; });
+    if (free == logs.end()) free = logs.insert(free, std::make_unique<ThreadLog>());
+    (*free)->number = static_cast<std::uint32_t>(free - logs.begin());
     (*free)->is_taken = true;
     return **free;
 }
 
-Site& Ledger::find(const void* address, const char* routine) {
+Site& ThreadLog::find(const void* address, const char* routine) {
     for (std::size_t index = reinterpret_cast<std::uintptr_t>(address) * 0x9e3779b97f4a7c15U >> 40;; ++index) {
         Site& site = sites[index % most_sites];
         const char* known = site.routine.load(std::memory_order_relaxed);
@@ -108,19 +108,19 @@ std::vector<Event> Timeline::events() {
 Call::Call(const void* address, const char* routine, std::size_t bytes, int pe, shmem_ctx_t context) {
     Recorder& all = recorder();
     if (!all.is_on.load(std::memory_order_relaxed)) return;
-    Ledger& ledger = own_ledger ? *own_ledger : adopt_ledger();
-    Site& site = ledger.find(address, routine);
+    ThreadLog& log = own_log ? *own_log : adopt_log();
+    Site& site = log.find(address, routine);
     site.calls.add(1);
     site.bytes.add(bytes);
     if (context != SHMEM_CTX_DEFAULT && pe >= 0) pe = in_world(context, pe);
     if (pe >= 0 && pe < all.pes) {
         Traffic& traffic =
-            ledger.traffic[static_cast<std::size_t>(all.pes_per_target == 1 ? pe : pe / all.pes_per_target)];
+            log.traffic[static_cast<std::size_t>(all.pes_per_target == 1 ? pe : pe / all.pes_per_target)];
         traffic.calls.add(1);
         traffic.bytes.add(bytes);
     }
-    ledger.puts_since_quiet += site.kind == Kind::put;
-    if (site.kind == Kind::quiet) site.lone_puts.add(std::exchange(ledger.puts_since_quiet, 0) == 1);
+    log.puts_since_quiet += site.kind == Kind::put;
+    if (site.kind == Kind::quiet) site.lone_puts.add(std::exchange(log.puts_since_quiet, 0) == 1);
     if (site.until_timed > 0) {
         --site.until_timed;
         return;
@@ -135,7 +135,7 @@ Call::Call(const void* address, const char* routine, std::size_t bytes, int pe, 
 void Call::end() {
     Recorder& all = recorder();
     Site& site = *site_;
-    Ledger& ledger = *own_ledger;
+    ThreadLog& log = *own_log;
     constexpr Nanoseconds short_call = 2000;
     if (site.is_coarse) {
         if (const Nanoseconds ticks = last_tick() - start_; ticks > 0) {
@@ -151,14 +151,14 @@ void Call::end() {
     if (all.timeline.is_on()) {
         if (length >= all.timeline.shortest())
             all.timeline.add(
-                {start_ - all.started, length, static_cast<std::uint32_t>(&site - ledger.sites.data()), ledger.number});
+                {start_ - all.started, length, static_cast<std::uint32_t>(&site - log.sites.data()), log.number});
         return;
     }
     const bool waits = site.kind == Kind::barrier || site.kind == Kind::collective || site.kind == Kind::wait;
     const bool is_short = site.calls.get() >= (waits ? 16384 : 256) && std::max(usual, length) <= short_call;
-    ledger.random = ledger.random * 1664525 + 1013904223;
+    log.random = log.random * 1664525 + 1013904223;
     site.is_coarse = is_short && waits;
-    site.until_timed = is_short && !waits ? static_cast<std::uint8_t>(ledger.random >> 26) : 0;
+    site.until_timed = is_short && !waits ? static_cast<std::uint8_t>(log.random >> 26) : 0;
     site.weight = site.until_timed + 1;
 }
 

@@ -67,7 +67,7 @@ struct Event {
 };
 
 // What one thread records. A later thread takes it over.
-struct Ledger {
+struct ThreadLog {
     static constexpr std::size_t most_sites = 4096;
     static constexpr std::size_t most_targets = 1024;  // a larger job's PEs count in ranges
 
@@ -99,7 +99,7 @@ private:
 };
 
 struct Recorder {
-    Ledger& take_ledger();
+    ThreadLog& take_log();
 
     std::atomic<bool> is_on = false;
     int pes = 0;
@@ -108,7 +108,7 @@ struct Recorder {
     Nanoseconds clock_cost = 0;
     Timeline timeline;
     std::mutex mutex;  // for the list
-    std::vector<std::unique_ptr<Ledger>> ledgers;
+    std::vector<std::unique_ptr<ThreadLog>> logs;
 };
 // It is never destroyed, since the library finalizes after the program's destructors.
 Recorder& recorder();

@@ -48,7 +48,7 @@ void start(int pe, int pes) {
     if (pe == 0)
         for (const std::string& path : {session->report_path, session->trace_path}) check_path(path);
     all.pes = pes;
-    all.pes_per_target = (all.pes - 1) / static_cast<int>(Ledger::most_targets) + 1;
+    all.pes_per_target = (all.pes - 1) / static_cast<int>(ThreadLog::most_targets) + 1;
     if (!session->trace_path.empty())
         all.timeline.reserve(static_cast<std::size_t>(std::clamp(1'000'000 / all.pes, 256, 100'000)));
     all.clock_cost = INT64_MAX;

@@ -97,8 +97,8 @@ void add_calls(Summary& summary, Recorder& all) {
     std::map<Place, std::uint32_t> numbers;
     std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> entry_of;  // by thread and site
     std::map<std::uint64_t, Summary::Target> targets;
-    for (const auto& ledger : all.ledgers) {
-        for (const Site& site : ledger->sites) {
+    for (const auto& log : all.logs) {
+        for (const Site& site : log->sites) {
             const char* routine = site.routine;
             if (!routine) continue;
             const auto [call, is_new] = described.try_emplace(site.address);
@@ -108,10 +108,10 @@ void add_calls(Summary& summary, Recorder& all) {
             const std::uint32_t number = numbers.try_emplace(place, numbers.size()).first->second;
             if (number == summary.entries.size()) summary.entries.push_back({place, site.kind, {}});
             summary.entries[number].cost += {site.calls.get(), site.bytes.get(), site.time.get(), site.lone_puts.get()};
-            entry_of[{ledger->number, &site - ledger->sites.data()}] = number;
+            entry_of[{log->number, &site - log->sites.data()}] = number;
         }
-        for (std::size_t index = 0; index < ledger->traffic.size(); ++index) {
-            const Traffic& traffic = ledger->traffic[index];
+        for (std::size_t index = 0; index < log->traffic.size(); ++index) {
+            const Traffic& traffic = log->traffic[index];
             if (traffic.calls.get() == 0) continue;
             Summary::Target& target = targets[index];
             target = {index * static_cast<std::size_t>(all.pes_per_target), target.calls + traffic.calls.get(),
@@ -124,7 +124,7 @@ void add_calls(Summary& summary, Recorder& all) {
             event.site = entry->second;
             summary.events.push_back(event);
         }
-    summary.threads = static_cast<int>(std::max<std::size_t>(all.ledgers.size(), 1));
+    summary.threads = static_cast<int>(std::max<std::size_t>(all.logs.size(), 1));
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
-// The cards of other PEs. The launcher may have to ask another host for one, so it is sent for and not waited for.
+// What other PEs have published. The launcher may have to ask another host for one, so it is sent for and not waited
+// for.
 #pragma once
 
 #include <mutex>

@@ -106,13 +106,13 @@ void Runtime::finish() {
     check_call(teams_->world().group);
     if (delayer_) delayer_->quiet_all();
     if (network_) network_->quiet_all();
-    teams_->farewell().sync();
-    if (extra_heaps_->let_go()) teams_->farewell().sync();
+    teams_->finalize().sync();
+    if (extra_heaps_->let_go()) teams_->finalize().sync();
     job_exit_.reset();
     if (!finish_collector(launcher_, 300)) warn("there is no profile, since not all PEs have finished.");
     if (settings_.print_statistics) print_statistics();
     if (!network_) return;
-    // Our last notes may still be on their way, so the rails stay open until every PE has had its own.
+    // Our last control messages may still be on their way, so the rails stay open until every PE has had its own.
     network_->expect_failures();
     if (!launcher_.meet(300))
         throw Error("the launcher did not confirm that all PEs have finished. Look for an earlier message.");

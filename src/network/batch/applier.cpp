@@ -168,6 +168,27 @@ void RecordApplier::apply(const Checked& batch, std::byte* reply) {
     batch.touches_extras ? carry_out<true, true>(batch, reply) : carry_out<true, false>(batch, reply);
 }
 
+std::size_t RecordApplier::fetch_one(std::span<const std::byte> records, std::byte* reply, std::size_t room) {
+    if (records.size() < 8 || copying_) return 0;
+    const Head head(word_at(records.data()));
+    const bool is_get = head.kind == record::get;
+    const std::size_t size = is_get ? head.detail : head.word_size();
+    const std::size_t segment = head.location.segment();
+    const std::size_t offset = head.location.offset();
+    if (is_get ? records.size() != 8 || size - 1 >= room
+               : head.kind != record::atomic || !head.fetches() || records.size() != 8 + head.operands_size() ||
+                     head.op() > AtomicOp::add_real || (offset & (size - 1)) != 0)
+        return 0;
+    if (head.member != 0 || segment > data_segment || offset + size > memory_.sizes[segment]) return 0;
+    apply_atomic<std::uint64_t>(&memory_.registry(memory_.my_index).applied, AtomicOp::add, false, 1, 0);
+    std::byte* const target = memory_.members[memory_.my_index][segment] + offset;
+    is_get ? copy_bytes(reply, target, size)
+           : apply_atomic(target,
+                          {head.op(), head.word_size(), word_at(&records[8]), word_at(&records[records.size() - 8])},
+                          reply);
+    return size;
+}
+
 void RecordApplier::read_again(const Checked& batch, std::byte* reply) { carry_out<false, true>(batch, reply); }
 
 }  // namespace railshmem

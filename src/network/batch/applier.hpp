@@ -32,6 +32,10 @@ public:
             std::exchange(copying_, nullptr)->finish();
     }
 
+    // The quick way for what a blocking call sends: one get or fetching atomic on this PE's heap or variables, with a
+    // reply of at most `room` bytes. Returns the size of that, or 0 for any other batch, of which nothing is applied.
+    std::size_t fetch_one(std::span<const std::byte> records, std::byte* reply, std::size_t room);
+
     // Carries out only the gets, for a batch that was applied before.
     void read_again(const Checked& batch, std::byte* reply);
 

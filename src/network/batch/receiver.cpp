@@ -45,8 +45,24 @@ Buffer* BatchReceiver::take_reply(Source& source, const MessageHeader& header) {
                                                                            : nullptr;
 }
 
-void BatchReceiver::receive(Link& link, const MessageHeader& header, std::span<const std::byte> records, Rails& rails) {
+[[gnu::flatten]] void BatchReceiver::receive(Link& link, const MessageHeader& header,
+                                             std::span<const std::byte> records, Rails& rails) {
     ++received_;
+    Source* source = link.peer->source;
+    ShortMessage reply;
+    const std::size_t size = source && !header.is_relayed && header.after == 0 && source->kept.empty() &&
+                                     source->filter.entry(header.number) == Entry::fresh
+                                 ? applier_.fetch_one(records, reply.payload.data(), reply.payload.size())
+                                 : 0;
+    if (size == 0) return receive_any(link, header, records, rails);
+    source->filter.enter(header.number);
+    std::memcpy(&source->fetched[header.number % tuning::credits], reply.payload.data(), sizeof(std::uint64_t));
+    reply.header = Rails::header_of(MessageKind::reply, header.number);
+    rails.answer(link, reply.header, size);
+}
+
+[[gnu::noinline]] void BatchReceiver::receive_any(Link& link, const MessageHeader& header,
+                                                  std::span<const std::byte> records, Rails& rails) {
     Peer& peer = *link.peer;
     Checked batch;
     if (!applier_.check(records, header.is_relayed, batch) || batch.reply_size > rails.payload_limit()) [[unlikely]]

@@ -46,6 +46,7 @@ private:
         std::uint64_t number;
     };
 
+    void receive_any(Link& link, const MessageHeader& header, std::span<const std::byte> records, Rails& rails);
     Buffer* take_reply(Source& source, const MessageHeader& header);
     void repeat(Link& link, Source& source, const MessageHeader& header, const Checked& batch, Rails& rails);
     void owe(Link& link, Source& source, const MessageHeader& header);

@@ -57,7 +57,7 @@ void Rails::give_back(Request& entry) {
 }
 
 // A link that is silent because its share of the queue is full must still be able to carry a probe.
-bool Rails::post(Link& link, void* message, std::size_t size, Buffer* buffer) {
+[[gnu::noinline]] bool Rails::post(Link& link, void* message, std::size_t size, Buffer* buffer) {
     const MessageKind kind = static_cast<const MessageHeader*>(message)->kind;
     const bool keeps_to_share = kind == MessageKind::batch || kind == MessageKind::reply || link.messages > 0;
     if (keeps_to_share && !of(link).has_room_for(link)) return link.was_wanted = true, false;
@@ -72,13 +72,13 @@ bool Rails::post(Link& link, void* message, std::size_t size, Buffer* buffer) {
     return false;
 }
 
-void Rails::refused(Link& link, long status) {
+[[gnu::noinline]] void Rails::refused(Link& link, long status) {
     link.was_wanted = true;
     if (status != Rail::busy && !(job_.failover > 0 && Rail::is_network_error(status)))
         job_.fail_on(link, Rail::error_text(status));
 }
 
-void Rails::keep(Link& link, const MessageHeader& header, std::size_t size, Buffer* buffer) {
+[[gnu::noinline]] void Rails::keep(Link& link, const MessageHeader& header, std::size_t size, Buffer* buffer) {
     if (link.state == Link::State::closed || link.state == Link::State::closing) return;
     // Of these, only the latest matters.
     if (header.kind != MessageKind::reply && header.kind != MessageKind::refusal)

@@ -90,10 +90,10 @@ public:
 
     // Copies the reply_size() bytes of a reply to where they were asked for.
     void deliver(const std::byte* reply) const {
-        for (const std::byte* note = end_; note != fetches_;) {
+        for (const std::byte* entry = end_; entry != fetches_;) {
             Fetch fetch{};
-            note -= sizeof fetch;
-            std::memcpy(&fetch, note, sizeof fetch);
+            entry -= sizeof fetch;
+            std::memcpy(&fetch, entry, sizeof fetch);
             copy_bytes(fetch.destination, reply, fetch.size);
             reply += fetch.size;
         }

@@ -59,27 +59,21 @@ struct Run {
                                       : std::memcpy(&entry.bytes, source, size);
         if (Rail::write(region, &entry.bytes, size, to.bits + to_address, entry.context) != 0)
             return remove_put(), false;
-        beyond_words += size - sizeof(std::uint64_t);
         return true;
     }
     [[gnu::always_inline]] bool get(void* destination, Location from, std::size_t size) {
-        Entry& entry = *next;
-        entry.local = static_cast<std::byte*>(destination);
-        entry.remote = from;
-        entry.size = size;
-        if (Rail::read(region, &entry.bytes, size, from.bits + to_address, entry.context) != 0) return false;
-        return count(size);
+        Entry& entry = add(destination, from, size);
+        return Rail::read(region, &entry.bytes, size, from.bits + to_address, entry.context) == 0 || remove();
     }
+    template <Kind which>
     [[gnu::always_inline]] bool atomic(Location target, const Atomic& atomic, void* result) {
-        Entry& entry = *next;
-        entry.local = static_cast<std::byte*>(result);
-        entry.size = atomic.size;
+        Entry& entry = add(result, target, atomic.size);
         entry.words.set(atomic);
-        if (Rail::atomic(region, atomic.op, atomic.size, result, target.bits + to_address, entry.words,
+        if (Rail::atomic(region, atomic.op, atomic.size, which == fetches, target.bits + to_address, entry.words,
                          entry.context) != 0)
-            return false;
-        if (!result) ++queue->writes;
-        return count(entry.size);
+            return remove();
+        queue->writes += which == updates;
+        return true;
     }
     // The halves of `put`, for a caller that posts by itself.
     [[gnu::always_inline]] Entry& add_put(Location to, std::size_t size) {
@@ -87,10 +81,11 @@ struct Run {
         entry.remote = to;
         entry.size = size;
         entry.number = ++*writes;
+        beyond_words += size - sizeof(std::uint64_t);
         return entry;
     }
     void remove_put() {
-        --next;
+        remove();
         --*writes;
     }
 
@@ -134,8 +129,9 @@ struct Run {
     Request* request;
     Link* link;
     RailQueue* queue;
-    unsigned reserved;  // entries of that queue
-    unsigned awaited;   // its operations, once it is closed
+    std::uint32_t serial;  // of its link's connection
+    unsigned reserved;     // entries of that queue
+    unsigned awaited;      // its operations, once it is closed
     unsigned completed;
     unsigned failed;
     unsigned posted_at_tick;
@@ -145,10 +141,17 @@ struct Run {
     std::array<Entry, tuning::longest_run> entries;
 
 private:
-    bool count(std::size_t size) {
-        ++next;
+    Entry& add(void* local, Location remote, std::size_t size) {
+        Entry& entry = *next++;
+        entry.local = static_cast<std::byte*>(local);
+        entry.remote = remote;
+        entry.size = size;
         beyond_words += size - sizeof(std::uint64_t);
-        return true;
+        return entry;
+    }
+    bool remove() {
+        beyond_words -= (--next)->size - sizeof(std::uint64_t);
+        return false;
     }
 };
 

@@ -238,17 +238,15 @@ void NativeTransfers::give_back(Request& stripe, unsigned& account) {
     stripes_.give_back(&stripe);
 }
 
-Run* NativeTransfers::open_run(Run::Kind kind, Link& link, Location place, unsigned length, Rails& rails) {
-    RailQueue& queue = rails.of(link);
-    // A run keeps its entries until it is proven, so the last one is left for a flush.
-    const unsigned left = std::max(queue.reserved_from(link), 1U);
-    if (queue.free <= left) return link.was_wanted = true, nullptr;
+[[gnu::noinline]] void NativeTransfers::prepare(Run& run, Run::Kind kind, Link& link, Location place,
+                                                Rails& rails) const {
     const Rail::Limits& limits = rails.limits();
-    Run& run = *runs_.take();
+    RailQueue& queue = rails.of(link);
     if (run.entries[0].run != &run)
         for (Run::Entry& entry : run.entries) entry.run = &run;
     run.kind = kind;
     run.link = &link;
+    run.serial = link.serial;
     run.queue = &queue;
     run.sizes = sizes_of(kind);
     run.first = {place.bits - link.peer->regions.offset(place)};
@@ -257,10 +255,21 @@ Run* NativeTransfers::open_run(Run::Kind kind, Link& link, Location place, unsig
     run.has_completions = kind != Run::puts || (!limits.can_cut && limits.counted_write == 0);
     if (!run.has_completions) queue.rail.omit_completions(run.region);
     run.writes = limits.counted_write > 0 ? &queue.writes : &link.writes;
+}
+
+Run* NativeTransfers::open_run(Run::Kind kind, Link& link, Location place, unsigned length, Rails& rails) {
+    RailQueue& queue = rails.of(link);
+    // A run keeps its entries until it is proven, so the last one is left for a flush.
+    const unsigned left = std::max(queue.reserved_from(link), 1U);
+    if (queue.free <= left) return link.was_wanted = true, nullptr;
+    Run& run = *runs_.take();
+    // The pool hands out the last one again, and between two fences a stream seldom changes its way.
+    if (run.link != &link || run.serial != link.serial || run.kind != kind || !run.reaches(place))
+        prepare(run, kind, link, place, rails);
     run.reserved = std::min(length, (queue.free - left + 1) / 2);
     run.next = run.entries.data();
     run.end = run.next + run.reserved;
-    run.completed = run.failed = 0;
+    run.beyond_words = run.completed = run.failed = 0;
     run.awaited = Run::while_open;
     queue.free -= run.reserved;
     link.transfers += run.reserved;
@@ -277,8 +286,7 @@ Run* NativeTransfers::open_run(Run::Kind kind, Link& link, Location place, unsig
 
     Request& request = *run.request;
     const Direction direction = request.kind.direction;
-    std::size_t bytes = 0;
-    for (const Run::Entry& entry : std::span(run.entries).first(count)) bytes += entry.size;
+    const std::size_t bytes = run.beyond_words + sizeof(std::uint64_t) * count;
     request.kind.calls = count;
     run.queue->traffic.operations += count;
     run.queue->traffic.bytes[direction] += bytes;

@@ -76,6 +76,7 @@ private:
     [[nodiscard]] const Run::Sizes& sizes_of(Run::Kind kind) const {
         return kind == Run::puts ? put_sizes_ : other_sizes;
     }
+    void prepare(Run& run, Run::Kind kind, Link& link, Location place, Rails& rails) const;
     Progress await_flush(Request& write, Rails& rails);
     void flush(Link& link, Rails& rails);
     static bool post_flush(Link& link, Rails& rails);
