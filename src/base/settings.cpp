@@ -128,7 +128,8 @@ constexpr std::array table{
     Row{"SHMEM_DEBUG", "SMA_DEBUG", "", any_value, into<&Settings::debug, anything>,
         "Each PE prints its host, heap and NICs at start-up."},
     Row{"SHMEM_OFI_PROVIDER", nullptr, "", pattern_values, into<&Settings::providers, patterns>,
-        "Use only libfabric providers with these names, such as verbs* or tcp."},
+        "Use only libfabric providers with these names, such as verbs* or tcp. A name such as verbs;ofi_rxm selects "
+        "that provider without rxm where it can; ofi_rxm asks for rxm itself."},
     Row{"SHMEM_OFI_FABRIC", nullptr, "", pattern_values, into<&Settings::fabrics, patterns>,
         "Use only these fabrics. On IP networks a fabric is a subnet, such as 10.1.0.0/16."},
     Row{"SHMEM_OFI_DOMAIN", nullptr, "", pattern_values, into<&Settings::domains, patterns>,
@@ -142,18 +143,19 @@ constexpr std::array table{
         "A larger transfer is cut into stripes of this size, and the policy picks a NIC for each. "
         "Stripes grow when a link has much data in flight."},
     Row{"SHMEM_OFI_CQ_DEPTH", nullptr, "256", "a number from 2 to 65536", into<&Settings::queue_depth, size<2, 65536>>,
-        "The depth of each endpoint's completion queue, which limits the operations in flight on it."},
+        "The depth of each rail's completion queue, which limits the operations in flight on it."},
     Row{"SHMEM_OFI_BATCH", nullptr, "auto", "auto, on or off", into<&Settings::batching, batching>,
         "Whether small operations are packed into messages that the target applies. With auto they are on providers "
-        "that need the target's CPU anyway, and inside SHMEM_CTX_SESSION_BATCH sessions. Atomics that a provider lacks "
-        "always travel in messages."},
+        "that need the target's CPU anyway, and inside SHMEM_CTX_SESSION_BATCH sessions. Atomics always travel in "
+        "messages on tcp, net and verbs, and where a provider lacks them."},
     Row{"SHMEM_OFI_TIMEOUT", nullptr, "300", second_values, into<&Settings::timeout_seconds, seconds>,
         "End the job when operations toward a PE make no progress for this long. 0 means no limit, as under a "
         "debugger."},
     Row{"SHMEM_OFI_FAILOVER", nullptr, "1", "a number of seconds from 0.01 on, or off",
         into<&Settings::failover_seconds, silence>,
         "How long a link may be silent, while another to the same PE answers, before its work moves to the others. "
-        "With off, a link that fails ends the job."},
+        "On providers other than tcp, net and verbs, only batches are sure to move. With off, a link that fails ends "
+        "the job."},
     Row{"SHMEM_DISABLE_SHARED_MEMORY", nullptr, "off", switch_values, into<&Settings::disable_shared_memory, on_or_off>,
         "PEs of one host talk through the fabric."},
     Row{"SHMEM_STATS", nullptr, "off", switch_values, into<&Settings::print_statistics, on_or_off>,
