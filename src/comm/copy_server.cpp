@@ -13,7 +13,7 @@ CopyServer::Slot& CopyServer::slot_of(int pe) {
 CopyServer::CopyServer(ExtraMemory& memory, std::vector<int> neighbours)
     : memory_(memory), neighbours_(std::move(neighbours)) {
     sem_init(&own_.bell, 1, 0);
-    thread_ = start_thread("shmem-copy server", [this, me = static_cast<std::uint32_t>(routes.me)] {
+    thread_ = start_thread("shmem-copy", [this, me = static_cast<std::uint32_t>(routes.me)] {
         current_routine = "a neighbour's operation";
         while (!is_stopping_) {
             sem_wait(&own_.bell);
