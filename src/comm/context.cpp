@@ -104,7 +104,7 @@ void get_far(Context& context, void* to, const void* from, std::size_t size, int
         return is_constant(from, size) ? copy_bytes(to, from, size)
                                        : move(context, inward, to, from, {size}, {0, size}, nullptr, pe, blocking);
     const Location location = locate_far(from, size, pe);
-    network::get(*context.streams, pe, to, location, size, wait_of(blocking));
+    network::get(*context.streams, to, location, size, pe, wait_of(blocking));
 }
 
 [[gnu::noinline]] void put_otherwise(Context& context, void* to, const void* from, std::size_t size, int pe,
@@ -158,7 +158,7 @@ void put_word_far(Context& context, void* to, std::uint64_t bits, std::size_t si
 std::uint64_t get_word_far(Context& context, const void* from, std::size_t size, int pe) {
     std::uint64_t bits = 0;
     if (is_in_heap(from, size, pe) && !is_mapped(pe)) [[likely]]
-        network::get(*context.streams, pe, &bits, in_heap(from), size, Wait::yes);
+        network::get(*context.streams, &bits, in_heap(from), size, pe, Wait::yes);
     else
         get_otherwise(context, &bits, from, size, pe, Blocking::yes);
     return bits;
@@ -177,7 +177,7 @@ void get(Context& context, void* to, const void* from, std::size_t size, int pe,
         return get_otherwise(context, to, from, size, pe, blocking);
     const Location place = in_heap(from);
     if (const std::byte* base = routes.bases[heap_segment][pe]) return copy_on_host(to, base + place.bits, size);
-    network::get(*context.streams, pe, to, place, size, wait_of(blocking));
+    network::get(*context.streams, to, place, size, pe, wait_of(blocking));
 }
 
 void put_strided(Context& context, void* to, const void* from, const Strides& strides, int pe) {

@@ -1,6 +1,7 @@
 // The extra heaps as the operations see them, and the means of copying on GPUs.
 #pragma once
 
+#include <functional>
 #include <list>
 #include <map>
 #include <mutex>

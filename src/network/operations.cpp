@@ -168,7 +168,7 @@ template <Run::Kind kind, class Post>
                     run.next->remote);
 }
 
-[[gnu::noinline]] void get_slowly(StreamSet& streams, int pe, void* destination, Location from, std::size_t size,
+[[gnu::noinline]] void get_slowly(StreamSet& streams, void* destination, Location from, std::size_t size, int pe,
                                   Wait wait) {
     if (size <= streams.worker.job.largest_whole)
         return carry_out(streams, pe, wait, [&] { return issue::get(streams, pe, destination, from, size, wait); });
@@ -177,45 +177,45 @@ template <Run::Kind kind, class Post>
     if (wait == Wait::yes) network::await(streams, pe, tickets);
 }
 
-[[gnu::noinline]] void get_and_wait(StreamSet& streams, int pe, void* destination, Location from, std::size_t size) {
+[[gnu::noinline]] void get_and_wait(StreamSet& streams, void* destination, Location from, std::size_t size, int pe) {
     streams.worker.mutex.lock();
     if (size > sizeof ShortMessage::payload || !streams.uses_batches() ||
         !round_trip(streams, pe, from, [&](Spot spot) { spot.get(destination, from, size); }))
-        get_slowly(streams, pe, destination, from, size, Wait::yes);
+        get_slowly(streams, destination, from, size, pe, Wait::yes);
 }
 
-[[gnu::noinline]] void record_get(StreamSet& streams, int pe, void* destination, Location from, std::size_t size) {
+[[gnu::noinline]] void record_get(StreamSet& streams, void* destination, Location from, std::size_t size, int pe) {
     Worker& worker = streams.worker;
     worker.mutex.lock();
     const Spot spot =
         size <= worker.largest_record ? find_spot(streams, pe, from, BatchWriter::get_cost(size), true) : Spot{};
     if (!spot.batch) [[unlikely]]
-        return get_slowly(streams, pe, destination, from, size, Wait::no);
+        return get_slowly(streams, destination, from, size, pe, Wait::no);
     spot.get(destination, from, size);
     worker.mutex.unlock();
 }
 
-[[gnu::noinline]] void get_contended(StreamSet& streams, int pe, void* destination, Location from, std::size_t size) {
+[[gnu::noinline]] void get_contended(StreamSet& streams, void* destination, Location from, std::size_t size, int pe) {
     streams.worker.mutex.lock();
-    get_slowly(streams, pe, destination, from, size, Wait::no);
+    get_slowly(streams, destination, from, size, pe, Wait::no);
 }
 
-[[gnu::noinline, gnu::flatten]] void post_first_get(StreamSet& streams, int pe, void* destination, Location from,
-                                                    std::size_t size) {
+[[gnu::noinline, gnu::flatten]] void post_first_get(StreamSet& streams, void* destination, Location from,
+                                                    std::size_t size, int pe) {
     if (!start_run<Run::gets>(streams, pe, from, size, [&](Run& run) { run.get(destination, from, size); }))
-        get_slowly(streams, pe, destination, from, size, Wait::no);
+        get_slowly(streams, destination, from, size, pe, Wait::no);
 }
 
-[[gnu::always_inline]] inline void post_get(StreamSet& streams, int pe, void* destination, Location from,
-                                            std::size_t size) {
+[[gnu::always_inline]] inline void post_get(StreamSet& streams, void* destination, Location from, std::size_t size,
+                                            int pe) {
     if (!streams.worker.mutex.try_lock()) [[unlikely]]
-        return get_contended(streams, pe, destination, from, size);
+        return get_contended(streams, destination, from, size, pe);
     Run* run = find_run(streams, pe, Run::gets, from, size);
     if (!run) [[unlikely]]
-        return post_first_get(streams, pe, destination, from, size);
+        return post_first_get(streams, destination, from, size, pe);
     if (run->get(destination, from, size)) [[likely]]
         return run->mutex->unlock();
-    get_slowly(run->request->stream->set(), run->link->peer->pe, run->next->local, run->next->remote, run->next->size,
+    get_slowly(run->request->stream->set(), run->next->local, run->next->remote, run->next->size, run->link->peer->pe,
                Wait::no);
 }
 
@@ -242,12 +242,19 @@ template <Run::Kind kind, class Post>
 }
 
 template <Run::Kind kind>
+[[gnu::noinline, gnu::flatten]] void post_first_atomic(StreamSet& streams, int pe, Location target,
+                                                       const Atomic& atomic, void* result) {
+    if (!start_run<kind>(streams, pe, target, atomic.size, [&](Run& run) { run.atomic<kind>(target, atomic, result); }))
+        atomic_slowly(streams, pe, target, atomic, result, issue::Waiter::nobody);
+}
+
+template <Run::Kind kind>
 [[gnu::noinline]] void post_atomic(StreamSet& streams, int pe, Location target, const Atomic& atomic, void* result) {
     if (!streams.worker.mutex.try_lock()) [[unlikely]]
         return network::atomic(streams, pe, target, atomic, result, Wait::no, true);
     Run* run = find_run(streams, pe, kind, target, 0);
     if (!run) [[unlikely]]
-        return atomic_slowly(streams, pe, target, atomic, result, issue::Waiter::nobody);
+        return post_first_atomic<kind>(streams, pe, target, atomic, result);
     if (run->atomic<kind>(target, atomic, result)) [[likely]]
         return run->mutex->unlock();
     atomic_slowly(run->request->stream->set(), run->link->peer->pe, run->next->remote, atomic, run->next->local,
@@ -336,10 +343,10 @@ void put_signal(StreamSet& streams, int pe, Location to, const void* source, std
               [&] { return issue::put_signal(streams, pe, to, source, size, signal, update, wait); });
 }
 
-void get(StreamSet& streams, int pe, void* destination, Location from, std::size_t size, Wait wait) {
-    if (wait == Wait::yes) return get_and_wait(streams, pe, destination, from, size);
-    streams.uses_batches() ? record_get(streams, pe, destination, from, size)
-                           : post_get(streams, pe, destination, from, size);
+void get(StreamSet& streams, void* destination, Location from, std::size_t size, int pe, Wait wait) {
+    if (wait == Wait::yes) return get_and_wait(streams, destination, from, size, pe);
+    streams.uses_batches() ? record_get(streams, destination, from, size, pe)
+                           : post_get(streams, destination, from, size, pe);
 }
 
 void update(StreamSet& streams, int pe, Location target, AtomicOp op, std::uint8_t size, std::uint64_t operand) {

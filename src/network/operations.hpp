@@ -17,12 +17,12 @@ struct TicketRange {
 namespace network {
 
 void put(StreamSet& streams, int pe, Location to, const void* source, std::size_t size, Wait wait);
-// The word and the PE stay in the registers in which the C routines get them.
+// The arguments of these two stay in the registers in which the C routines get them.
 void put_word(StreamSet& streams, std::uint64_t word, std::size_t pe, Location to);
+void get(StreamSet& streams, void* destination, Location from, std::size_t size, int pe, Wait wait);
 // For control messages the target's CPU applies both, whatever the provider and the settings.
 void put_signal(StreamSet& streams, int pe, Location to, const void* source, std::size_t size, Location signal,
                 const Atomic& update, Wait wait);
-void get(StreamSet& streams, int pe, void* destination, Location from, std::size_t size, Wait wait);
 
 void update(StreamSet& streams, int pe, Location target, AtomicOp op, std::uint8_t size, std::uint64_t operand);
 // `result` holds the old value after a quiet.
