@@ -10,7 +10,7 @@ namespace simulator {
 // Ends the simulation as the library ends a job.
 template <class... Parts>
 void require(bool holds, Parts... parts) {
-    if (!holds) railshmem::fail(parts...);
+    if (!holds) railshmem::fail(std::move(parts)...);
 }
 
 // The cable of one NIC, which the PEs of a host share.

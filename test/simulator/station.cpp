@@ -188,6 +188,12 @@ void Station::release_context(PostContext& context) {
     require(std::exchange(context.front(), nullptr) == &context, "a context was changed while the provider had it");
 }
 
+bool Station::take_receive_buffer() {
+    if (receives_ == 0) return false;
+    --receives_;
+    return true;
+}
+
 void Station::report(Entry entry) {
     entries_.push_back(std::move(entry));
     if (!scheduler().running) process.stir();

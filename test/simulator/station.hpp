@@ -57,7 +57,7 @@ public:
     void take_context(railshmem::PostContext& context);
     void release_context(railshmem::PostContext& context);
     // Returns false if none is posted.
-    bool take_receive_buffer() { return receives_ > 0 && (--receives_, true); }
+    bool take_receive_buffer();
     void report(Entry entry);
     void broke(Socket& socket);
 
