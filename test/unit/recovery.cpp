@@ -102,8 +102,9 @@ START_TEST(a_notice_cuts_only_the_present_connection_to_its_sender) {
     const Link& named = job.link(0, 1);
     const auto hear = [&](int from, std::uint32_t serial) {
         Worker& worker = job.worker();
-        return worker.recovery.hear_cut(job.link(0, from, 1), {0, named.connection.id, serial, false}, worker.transport,
-                                        now());
+        return worker.recovery.hear_cut(job.link(0, from, 1),
+                                        {0, named.connection.id, named.connection.remote_id, serial, false},
+                                        worker.transport, now());
     };
     ck_assert(!hear(2, named.serial) && !hear(1, named.serial - 1) && named.is_open());
     ck_assert(hear(1, named.serial) == &named && named.state == Link::State::closing);
