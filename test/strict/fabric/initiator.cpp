@@ -123,7 +123,10 @@ void Endpoint::complete(const Operation& operation) {
     fi_cq_err_entry entry{};
     entry.op_context = operation.context;
     entry.flags = capabilities_of(operation.request.kind);
-    entry.err = entry.prov_errno = fails("completion") ? FI_EIO : operation.error;
+    const char* kind = entry.flags & FI_MSG                   ? "send_completion"
+                       : operation.request.kind == Kind::read ? "read_completion"
+                                                              : "write_completion";
+    entry.err = entry.prov_errno = fails("completion") || fails(kind) ? FI_EIO : operation.error;
     const Use<Counter>& counter = entry.flags & FI_READ ? read_counter_ : write_counter_;
     if (counter && !(entry.flags & FI_MSG)) ++(entry.err != 0 ? counter->errors : counter->successes);
     if (entry.err != 0 || !selective_ || operation.flags & FI_COMPLETION)

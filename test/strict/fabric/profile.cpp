@@ -129,7 +129,9 @@ bool fails(std::string_view call) {
     if (call != chosen) return false;
     const std::uint64_t before = calls++;
     const std::uint64_t first = number_of("FI_STRICT_FAIL_AFTER");
-    return text_of("FI_STRICT_FAIL_ONCE").empty() ? before >= first : before == first;
+    if (text_of("FI_STRICT_FAIL_ONCE").empty()) return before >= first;
+    if (before == first) std::fprintf(stderr, "strict fabric: one %s fails\n", std::string(call).c_str());
+    return before == first;
 }
 
 void abort_with(std::initializer_list<Part> reason) {
