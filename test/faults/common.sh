@@ -5,6 +5,11 @@
 
 export faults=$BUILD/test/faults/faults rails=$SOURCE/scripts/rails
 
+# FAULTS_LIBFABRIC names a libfabric.so.1 for the PEs to load in place of the one that the build found.
+if [[ ${FAULTS_LIBFABRIC:-} ]]; then
+  on_host() { limited "$BUILD/src/tools/oshrun" -x "LD_PRELOAD=$FAULTS_LIBFABRIC" -n "$@"; }
+fi
+
 # printed NAME COUNT PATTERN: one test, that so many lines of the last command's output match.
 printed() {
   local found

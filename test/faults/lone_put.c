@@ -25,9 +25,9 @@ CASE(lone_put) {
     meet_everyone();
     REQUIRE(polls > 0, "this provider's polls cannot be counted");
     long most = 0;
-    for (long round = 1; round <= 400; round++) {
+    for (long round = 1; round <= 1000; round++) {
         while (__atomic_load_n(&ball, __ATOMIC_ACQUIRE) != round - (me == 0)) continue;
-        if (me == 1 && round % 20 == 0) nap(0.001);
+        if (me == 1 && round % 50 == 0) nap(0.001);
         const long before = polls;
         shmem_long_p(&ball, round, 1 - me);
         if (polls - before > most) most = polls - before;
