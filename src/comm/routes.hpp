@@ -52,7 +52,7 @@ alignas(64) inline constinit Routes routes;
 [[gnu::always_inline]] inline bool is_in_heap(const void* address, std::size_t size, int pe) {
     const Extent& heap = routes.segments[heap_segment];
     const std::size_t offset = heap.offset_of(address);
-    return static_cast<unsigned>(pe) < routes.quick_pes && offset < heap.size && size - 1 < heap.size - offset;
+    return static_cast<unsigned>(pe) < routes.quick_pes && size - 1 < heap.size && offset <= heap.size - size;
 }
 inline Location in_heap(const void* address) {
     return Location::at(heap_segment, routes.segments[heap_segment].offset_of(address));

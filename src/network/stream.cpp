@@ -263,6 +263,7 @@ std::optional<Start> Stream::send_first(Worker& worker, Request& request) {
         if (start != Start::started) return start;
         ordering_.sent(*posted);
         if (posted == &request || request.size == 0) sent_in_full(worker, request);
+        if (posted->rare.is_silent) worker.native.await_follower(*posted);
     }
     if (is_chosen && peer.usable_count > 1) worker.balancer.chosen(*link, load, worker.time());
     if (request.rare.is_bound) worker.balancer.took_turn(*link, load);

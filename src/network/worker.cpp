@@ -281,6 +281,10 @@ void Worker::tick() {
     if (entry->run->complete(*entry)) ended(*entry->run);
 }
 
+void Worker::take_proven(Link& link) {
+    while (Request* write = native.take_proven(link, rails())) write->stream->delivered(*this, *write);
+}
+
 void Worker::completed(Request& request) {
     Link& link = *request.link;
     if (request.kind.form == Form::message) return link.has_sent = true, rails().give_back(request);
@@ -289,9 +293,11 @@ void Worker::completed(Request& request) {
         link.answered();
         ++rails().of(link).flushes;
         rails().give_back(request);
-        while (Request* write = native.take_proven(link)) write->stream->delivered(*this, *write);
-        return;
+        return take_proven(link);
     }
+    if (native.proves_earlier(request) &&
+        std::exchange(link.proven, std::max(link.proven, request.number)) < link.unproven)
+        take_proven(link);
     Stream& stream = *request.stream;
     const NativeTransfers::Progress progress = native.completed(request, rails());
     if (progress == NativeTransfers::Progress::delivered) return stream.delivered(*this, request);

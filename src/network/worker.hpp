@@ -148,6 +148,7 @@ private:
     // What a poll reports.
     void completed(void* context);
     void completed(Request& request);
+    void take_proven(Link& link);
     void ended(Run& run);
     void received(std::size_t rail, const MessageHeader& header, std::span<const std::byte> payload);
     void hear_answer(Link& link, const MessageHeader& header, std::span<const std::byte> payload);

@@ -47,6 +47,7 @@ struct Request {
         bool is_bounced;     // its data passes through the buffer
         bool is_unattended;  // it is to go on while nobody polls
         bool is_bound;       // it touches a GPU or an extra heap, and so takes only some links
+        bool is_silent;      // a write with no completion, which a later one or a flush proves
         bool writes_device;
         bool is_read_back;  // such a write has completed, and its last byte is being read
     };

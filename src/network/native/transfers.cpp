@@ -42,6 +42,7 @@ NativeTransfers::NativeTransfers(const Setup& setup, Rails& rails)
     : stripe_size_(std::min(setup.settings.stripe_size, rails.limits().transfer)),
       max_transfer_(rails.limits().transfer),
       needs_flushes_(setup.provider.proof == Proof::read),
+      keeps_order_(rails.limits().can_cut && !needs_flushes_),
       put_sizes_(put_sizes(setup.provider, rails.limits())),
       runs_(setup.capacities.runs),
       stripes_(2 * posts_of(rails)),
@@ -65,6 +66,26 @@ std::size_t NativeTransfers::next_size(const Request& transfer, Link& link, std:
         return next_stripe(most, unattended_limit(stripe_size_, links, transfer.ahead, max_transfer_));
     const std::size_t usual = usual_stripe(stripe_size_, links, transfer.kind.direction == inward);
     return next_stripe(most, stripe_limit(usual, link.flow(transfer.kind.direction).window.size(), max_transfer_));
+}
+
+// A software provider answers each completion with a message. Adjoining puts cannot be merged to save those, since a
+// write that a cut leaves half done is sent again whole. So one completion serves up to half a window of them.
+bool NativeTransfers::may_be_silent(const Request& write, Link& link) const {
+    const Request* next = write.in_queue.next;
+    const auto is_plain = [](const Request& one) {
+        return one.kind.form == Form::write && !one.rare.is_bound && !one.rare.signal;
+    };
+    if (!keeps_order_ || link.peer->usable_count != 1 || !next || !is_plain(write) || !is_plain(*next) ||
+        next->phase != write.phase || write.load().is_small())
+        return false;
+    const Window& window = link.flow(outward).window;
+    return (link.writes - link.flushed + 2) * write.size <= window.size() / 2 && next->size <= write.size &&
+           window.has_room(2 * write.size);
+}
+
+void NativeTransfers::await_follower(Request& silent) {
+    has_needed_flushes_ = true;
+    unproven_[silent.link].append(&silent);
 }
 
 NativeTransfers::Posted NativeTransfers::start(Request& transfer, Link& link, unsigned& account, Seconds time,
@@ -115,6 +136,8 @@ NativeTransfers::Posted NativeTransfers::start(Request& transfer, Link& link, un
         request.rare.buffer = Buffer::take(bounces_, bounces_taken_);
         if (direction == outward) std::memcpy(request.rare.buffer->message.payload.data(), request.local, size);
     }
+    // It keeps its entry of the queue, so there must be others for what is to prove it.
+    request.rare.is_silent = is_whole && queue.free > queue.reserved_from(link) + 2 && may_be_silent(request, link);
     if (!rails.posted(link, post(request, link, rails))) {
         if (std::exchange(request.rare.is_bounced, false)) std::exchange(request.rare.buffer, nullptr)->release();
         if (!is_whole) give_back(request, account);
@@ -126,7 +149,8 @@ NativeTransfers::Posted NativeTransfers::start(Request& transfer, Link& link, un
     request.link = &link;
     if (request.kind.form == Form::write && !request.rare.is_read_back) {
         request.number = ++link.writes;
-        if (needs_flushes_ && !request.rare.writes_device) link.unproven = link.writes;
+        if (request.rare.is_silent || (needs_flushes_ && !request.rare.writes_device)) link.unproven = link.writes;
+        if (proves_earlier(request)) link.flushed = link.writes;
     }
     queue.writes += direction == outward && !request.rare.is_read_back;
     if (!request.kind.is_inline) {
@@ -156,6 +180,7 @@ long NativeTransfers::post(Request& request, Link& link, Rails& rails) {
                                                 : request.local;
     RemoteRegion region;
     const std::uint64_t address = describe(region, link, request.remote, rail, rail.descriptor_of(data, request.size));
+    if (request.rare.is_silent) rail.omit_completions(region);
     switch (request.kind.form) {
         case Form::write: return Rail::write(region, data, request.size, address, request.context);
         case Form::read: return Rail::read(region, data, request.size, address, request.context);
@@ -221,6 +246,7 @@ void NativeTransfers::failed(Request& request, Rails& rails) {
     if (request.rare.run) return;
     ++rails.of(link).free;
     std::erase(unread_, &request);
+    if (std::exchange(request.rare.is_silent, false)) unproven_[&link].remove(&request);
     if (std::exchange(request.rare.is_bounced, false)) std::exchange(request.rare.buffer, nullptr)->release();
     if (std::exchange(request.rare.time, 0) == 0 || load.is_small()) return;
     link.lost(load);
@@ -345,10 +371,13 @@ void NativeTransfers::flush(const Peer& peer, Rails& rails) {
 }
 
 // Completions may come in any order.
-Request* NativeTransfers::take_proven(Link& link) {
+Request* NativeTransfers::take_proven(Link& link, Rails& rails) {
     Request* request = unproven_[&link].first();
     while (request && request->number > link.proven) request = request->in_queue.next;
-    if (request) take_back(*request);
+    if (!request) return nullptr;
+    if (!std::exchange(request->rare.is_silent, false)) return take_back(*request), request;
+    unproven_[&link].remove(request);
+    completed(*request, rails);
     return request;
 }
 

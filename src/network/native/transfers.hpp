@@ -20,6 +20,14 @@ public:
     };
     Posted start(Request& transfer, Link& link, unsigned& account, Seconds time, Rails& rails);
 
+    // For one that it has posted with no completion, once that has left its stream's queue.
+    void await_follower(Request& silent);
+    // Whether its completion does what a flush would.
+    [[nodiscard]] bool proves_earlier(const Request& request) const {
+        return keeps_order_ && request.kind.form == Form::write && !request.rare.is_silent &&
+               !request.rare.writes_device;
+    }
+
     // What a completion means.
     enum class Progress {
         none,
@@ -55,8 +63,8 @@ public:
     // A flush is a read behind all writes so far on a link. One that the rail refuses is tried again.
     [[nodiscard]] bool has_needed_flushes() const { return has_needed_flushes_; }
     void flush(const Peer& peer, Rails& rails);
-    // The next write that the flushes of the link have proven, or null.
-    Request* take_proven(Link& link);
+    // The next write that is proven on the link, or null.
+    Request* take_proven(Link& link, Rails& rails);
 
     // Calls the action for the request of each run of puts that the NIC has counted.
     template <class Action>
@@ -77,6 +85,7 @@ private:
         return kind == Run::puts ? put_sizes_ : other_sizes;
     }
     void prepare(Run& run, Run::Kind kind, Link& link, Location place, Rails& rails) const;
+    bool may_be_silent(const Request& write, Link& link) const;
     Progress await_flush(Request& write, Rails& rails);
     void flush(Link& link, Rails& rails);
     static bool post_flush(Link& link, Rails& rails);
@@ -86,6 +95,7 @@ private:
     std::size_t stripe_size_;
     std::size_t max_transfer_;
     bool needs_flushes_;  // even a write with a completion
+    bool keeps_order_;    // a completion proves the writes before it
     bool has_needed_flushes_ = needs_flushes_;
     static constexpr Run::Sizes other_sizes{1, Run::largest - 1};
     Run::Sizes put_sizes_;
