@@ -1,5 +1,7 @@
 /* A long mixed run: random transfers, atomics, locks, teams and collectives, all verified, while rails change speed
  * and fail. */
+#include <malloc.h>
+
 #include "faults.h"
 
 #define REGION (2 * MIB)
@@ -160,17 +162,18 @@ static void change_rails(int thread) {
 
 struct holdings {
     long kib, descriptors;
+    long allocated_kib; /* It tells a leak from pages that a pool touches for the first time. */
 };
 
 /* soak RAILS_SCRIPT SECONDS. In the second half, private memory and descriptors may not pass their peaks of the first,
  * beyond pages of a queue that fills late and links that are being tried. */
 CASE(soak) {
     const long seconds = number_argument(1);
-    const struct holdings slack = {1024, 8};
+    const struct holdings slack = {1024, 8, 512};
     const double started = shmemx_wtime();
     prepare();
     if (me == 0) start_threads(1, change_rails);
-    struct holdings peaks[2] = {{0, 0}, {0, 0}};
+    struct holdings peaks[2] = {{0}, {0}};
     double longest = 0;
     for (long elapsed = 0, next_look = 0, next_report = 60; elapsed < seconds;) {
         const double before = shmemx_wtime();
@@ -178,23 +181,28 @@ CASE(soak) {
         if (shmemx_wtime() - before > longest) longest = shmemx_wtime() - before;
         if (elapsed < next_look) continue;
         next_look = elapsed + 1;
-        const struct holdings held = {proc_number("/proc/self/status", "RssAnon:"), entries_in("/proc/self/fd")};
+        const struct holdings held = {proc_number("/proc/self/status", "RssAnon:"), entries_in("/proc/self/fd"),
+                                      (long)(mallinfo2().uordblks / KIB)};
         struct holdings* const peak = &peaks[elapsed > seconds / 2];
         if (held.kib > peak->kib) peak->kib = held.kib;
         if (held.descriptors > peak->descriptors) peak->descriptors = held.descriptors;
+        if (held.allocated_kib > peak->allocated_kib) peak->allocated_kib = held.allocated_kib;
         if (me != 0 || elapsed < next_report) continue;
         next_report += 60;
-        printf("%ld s: %lu rounds, the longest %.2f s, %ld KiB, %ld descriptors\n", elapsed,
-               (unsigned long)round_number, longest, held.kib, held.descriptors);
+        printf("%ld s: %lu rounds, the longest %.2f s, %ld KiB resident, %ld allocated, %ld descriptors\n", elapsed,
+               (unsigned long)round_number, longest, held.kib, held.allocated_kib, held.descriptors);
         fflush(stdout);
     }
     announce_end();
     join_threads();
-    const bool is_flat =
-        peaks[1].kib <= peaks[0].kib + slack.kib && peaks[1].descriptors <= peaks[0].descriptors + slack.descriptors;
-    printf("PE %d verified %lu rounds; the halves peaked at %ld and %ld KiB, and at %ld and %ld descriptors: %s\n", me,
-           (unsigned long)round_number, peaks[0].kib, peaks[1].kib, peaks[0].descriptors, peaks[1].descriptors,
-           is_flat ? "flat" : "growing");
+    const bool is_flat = peaks[1].kib <= peaks[0].kib + slack.kib &&
+                         peaks[1].descriptors <= peaks[0].descriptors + slack.descriptors &&
+                         peaks[1].allocated_kib <= peaks[0].allocated_kib + slack.allocated_kib;
+    printf(
+        "PE %d verified %lu rounds; the halves peaked at %ld and %ld KiB resident, at %ld and %ld allocated, and at "
+        "%ld and %ld descriptors: %s\n",
+        me, (unsigned long)round_number, peaks[0].kib, peaks[1].kib, peaks[0].allocated_kib, peaks[1].allocated_kib,
+        peaks[0].descriptors, peaks[1].descriptors, is_flat ? "flat" : "growing");
     fflush(stdout);
     shmem_barrier_all();
     REQUIRE(is_flat, "memory or descriptors grew in the second half");
