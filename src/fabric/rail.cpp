@@ -66,7 +66,8 @@ Rail::Parts::Parts(const Nic& nic, const Provider& provider, Options options, co
              !emulates_reads) {
     wakeup = domain.queue_descriptor();
     if (provider.connects) {
-        receiver = connections.emplace(domain, provider, buffers.unposted.size(), options.listens).receiver();
+        connections = std::make_unique<Connections>(domain, provider, buffers.unposted.size(), options.listens);
+        receiver = connections->receiver();
         if (wakeup >= 0) both_queues = watch_both(domain, wakeup, connections->descriptor());
         wakeup = limits.wakeup == Wakeup::events ? connections->descriptor() : both_queues.get();
         return;
@@ -159,7 +160,7 @@ long Rail::connect(Connection& connection, const std::string& name, const Handsh
     return 0;
 }
 
-// NOLINTBEGIN(bugprone-unchecked-optional-access): only a rail that can cut has events
+// Only a rail that can cut has events.
 long Rail::accept(Connection& connection, const Handshake& handshake) {
     return parts_->connections->accept(connection, handshake);
 }
@@ -188,7 +189,6 @@ Completion Rail::Parts::take_remote_data(const fi_cq_data_entry& entry) {
         EmulatedReads::serve(domain, *connection, {buffers.unposted.back() + sizeof(PostContext), entry.len});
     return {};
 }
-// NOLINTEND(bugprone-unchecked-optional-access)
 
 long Rail::poll(std::span<Completion, completions_per_poll> completions) {
     const ForeignLeaks leaks;

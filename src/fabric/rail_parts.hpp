@@ -43,7 +43,7 @@ struct Rail::Parts {
     EmulatedReads reads;
     Handle<fid_av> addresses;
     Handle<fid_ep> datagram_endpoint;
-    std::optional<Connections> connections;
+    std::unique_ptr<Connections> connections;  // null on a datagram rail
     fid_ep* receiver = nullptr;
     Descriptor both_queues;
     int wakeup = -1;

@@ -82,7 +82,7 @@ void WorkerPool::close_streams(StreamSet& streams) {
     const Worker::Lock lock(worker.mutex);
     worker.unlist(streams);
     --set_counts_[worker.number];
-    sets_.erase(std::uint64_t{streams.serial});
+    sets_.erase(sets_.find(streams.serial));
 }
 
 std::vector<StreamSet*> WorkerPool::stream_sets() {

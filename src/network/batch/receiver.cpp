@@ -87,9 +87,9 @@ Buffer* BatchReceiver::take_reply(Source& source, const MessageHeader& header) {
         return repeat(link, source, header, batch, rails);
     if (header.after != 0 && filter.entry(header.number - static_cast<std::uint64_t>(header.after)) != Entry::applied)
         return refuse(link, header, rails);
-    Buffer* buffer = nullptr;
-    if ((batch.reply_size > sizeof ShortMessage::payload || is_kept(batch)) && !(buffer = take_reply(source, header)))
-        return refuse(link, header, rails);
+    const bool needs_buffer = batch.reply_size > sizeof ShortMessage::payload || is_kept(batch);
+    Buffer* const buffer = needs_buffer ? take_reply(source, header) : nullptr;
+    if (needs_buffer && !buffer) return refuse(link, header, rails);
     if (header.is_relayed && !filter.claim(header.number)) {
         if (buffer) buffer->release();
         return refuse(link, header, rails);
@@ -120,9 +120,9 @@ void BatchReceiver::repeat(Link& link, Source& source, const MessageHeader& head
         if ((*kept)->users == 1) return rails.answer(link, (*kept)->message.header, batch.reply_size, *kept);
         fetched = (*kept)->message.payload.data();
     }
-    Buffer* buffer = nullptr;
-    if (batch.reply_size > sizeof ShortMessage::payload && !(buffer = take_reply(source, header)))
-        return refuse(link, header, rails);
+    const bool needs_buffer = batch.reply_size > sizeof ShortMessage::payload;
+    Buffer* const buffer = needs_buffer ? take_reply(source, header) : nullptr;
+    if (needs_buffer && !buffer) return refuse(link, header, rails);
     Reply reply(buffer);
     if (batch.fetches_atomically)
         std::memcpy(reply.data(), fetched, batch.reply_size);

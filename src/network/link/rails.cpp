@@ -74,7 +74,7 @@ void Rails::give_back(Request& entry) {
 
 [[gnu::noinline]] void Rails::refused(Link& link, long status) {
     link.was_wanted = true;
-    if (status != Rail::busy && !(job_.failover > 0 && Rail::is_network_error(status)))
+    if (status != Rail::busy && (job_.failover == 0 || !Rail::is_network_error(status)))
         job_.fail_on(link, Rail::error_text(status));
 }
 
