@@ -47,7 +47,11 @@ template <AtomicOp op>
 struct Later {
     template <class T>
     void operator()(Context& context, T* result, const T* target, T expected, T value, int pe) const {
-        fetch_later(context, word_at(target), op, bits(value), bits(expected), world_pe(context, pe), result);
+        if constexpr (sizeof(T) == 8 && op != AtomicOp::compare_swap)
+            fetch_word_later(context, result, word_at(target), bits(value), world_pe(context, pe), op);
+        else
+            fetch_later(context, result, word_at(target), {op, sizeof(T), bits(value), bits(expected)},
+                        world_pe(context, pe));
     }
     template <class T>
     void operator()(Context& context, T* result, const T* target, T value, int pe) const {

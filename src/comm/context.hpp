@@ -150,29 +150,10 @@ template <class Word>
     return fetch_word_far(context, target, op, operand, expected, pe);
 }
 
-template <class Word, bool is_checked = false>
-void fetch_later(Context& context, Word* target, AtomicOp op, Word operand, Word expected, int pe, void* result);
-
-template <class Word>
-[[gnu::noinline, gnu::cold]] void check_and_fetch_later(Context& context, Word* target, AtomicOp op, Word operand,
-                                                        Word expected, int pe, void* result) {
-    refuse_device_memory(result);
-    fetch_later<Word, true>(context, target, op, operand, expected, pe, result);
-}
-
-// `result` holds the old value after a quiet.
-template <class Word, bool is_checked>
-[[gnu::noinline]] void fetch_later(Context& context, Word* target, AtomicOp op, Word operand, Word expected, int pe,
-                                   void* result) {
-    if (!is_checked && may_have_devices()) [[unlikely]]
-        check_and_fetch_later(context, target, op, operand, expected, pe, result);
-    else if (is_far_heap_word(target, sizeof(Word), pe))
-        network::fetch(*context.streams, pe, in_heap(target), {op, sizeof(Word), operand, expected}, result);
-    else if (std::byte* there = reach(target, sizeof(Word), pe, routes.pes_for_atomics))
-        apply_atomic(there, {op, sizeof(Word), operand, expected}, result);
-    else
-        fetch_far(context, target, {op, sizeof(Word), operand, expected}, result, pe, Blocking::no);
-}
+// In these two, `result` holds the old value after a quiet. The second is for all operations on a word but
+// compare-and-swap, whose arguments do not fit the registers.
+void fetch_later(Context& context, void* result, void* target, const Atomic& atomic, int pe);
+void fetch_word_later(Context& context, void* result, void* target, std::uint64_t operand, int pe, AtomicOp op);
 
 void fence_far(Context& context);
 void quiet_far(Context& context, int pe = -1);

@@ -35,6 +35,11 @@ namespace {
     apply_otherwise(context, target, {op, size, operand}, nullptr, pe, Blocking::no, false);
 }
 
+[[gnu::noinline]] void fetch_word_otherwise(Context& context, void* result, void* target, std::uint64_t operand, int pe,
+                                            AtomicOp op) {
+    fetch_later(context, result, target, {op, sizeof operand, operand}, pe);
+}
+
 }  // namespace
 
 void update_far(Context& context, void* target, AtomicOp op, std::uint8_t size, std::uint64_t operand, int pe) {
@@ -51,6 +56,19 @@ void fetch_far(Context& context, void* target, const Atomic& atomic, void* resul
     if (!is_far_heap_word(target, atomic.size, pe)) [[unlikely]]
         return apply_otherwise(context, target, atomic, result, pe, blocking, false);
     network::atomic(*context.streams, pe, in_heap(target), atomic, result, wait_of(blocking));
+}
+
+void fetch_later(Context& context, void* result, void* target, const Atomic& atomic, int pe) {
+    check_on_host(result);
+    if (std::byte* there = reach(target, atomic.size, pe, routes.pes_for_atomics))
+        return apply_atomic(there, atomic, result);
+    fetch_far(context, target, atomic, result, pe, Blocking::no);
+}
+
+void fetch_word_later(Context& context, void* result, void* target, std::uint64_t operand, int pe, AtomicOp op) {
+    if (may_have_devices() || !is_far_heap_word(target, sizeof operand, pe))
+        return fetch_word_otherwise(context, result, target, operand, pe, op);
+    network::fetch_word(*context.streams, result, in_heap(target), operand, pe, op);
 }
 
 // Where the other atomics are native, only the provider's own compare-and-swap excludes them.

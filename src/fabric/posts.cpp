@@ -48,6 +48,24 @@ Description& fill(RemoteRegion& region, const void* local, std::size_t size, std
     return described;
 }
 
+Description& fill(RemoteRegion& region, AtomicOp op, std::uint8_t size, std::uint64_t target, AtomicWords& words,
+                  void* context) {
+    Description& described = description_of(region);
+    described.operand.addr = &words.operand;
+    described.result.addr = &words.result;
+    described.word.addr = target;
+    described.atomic.datatype = size == 8 ? FI_UINT64 : FI_UINT32;
+    described.atomic.op = fabric_ops[static_cast<std::size_t>(op)];
+    described.atomic.context = context;
+    return described;
+}
+
+// Delivery is the default here. Asking for it costs cxi a second command.
+long fetch(Description& described) {
+    return fi_fetch_atomicmsg(described.endpoint, &described.atomic, &described.result, &described.descriptor, 1,
+                              FI_COMPLETION);
+}
+
 [[gnu::noinline]] long compare_and_swap(Description& described, AtomicWords& words) {
     const fi_ioc expected{&words.expected, 1};
     return fi_compare_atomicmsg(described.endpoint, &described.atomic, &expected, &described.descriptor, 1,
@@ -130,20 +148,16 @@ long Rail::read(RemoteRegion& region, void* to, std::size_t size, std::uint64_t 
     return fi_readmsg(described.endpoint, &described.message, FI_COMPLETION | (described.write_flags & FI_MORE));
 }
 
-// For one that fetches, delivery is the default. Asking for it costs cxi a second command.
 long Rail::atomic(RemoteRegion& region, AtomicOp op, std::uint8_t size, bool fetches, std::uint64_t target,
                   AtomicWords& words, PostContext& context) {
-    Description& described = description_of(region);
-    described.operand.addr = &words.operand;
-    described.result.addr = &words.result;
-    described.word.addr = target;
-    described.atomic.datatype = size == 8 ? FI_UINT64 : FI_UINT32;
-    described.atomic.op = fabric_ops[static_cast<std::size_t>(op)];
-    described.atomic.context = &context;
+    Description& described = fill(region, op, size, target, words, &context);
     if (op == AtomicOp::compare_swap) return compare_and_swap(described, words);
-    if (!fetches) return fi_atomicmsg(described.endpoint, &described.atomic, until_delivered);
-    return fi_fetch_atomicmsg(described.endpoint, &described.atomic, &described.result, &described.descriptor, 1,
-                              FI_COMPLETION);
+    return fetches ? fetch(described) : fi_atomicmsg(described.endpoint, &described.atomic, until_delivered);
+}
+
+long Rail::fetch_word(RemoteRegion& region, AtomicWords& words, PostContext& context, std::uint64_t target,
+                      AtomicOp op) {
+    return fetch(fill(region, op, sizeof words.result, target, words, &context));
 }
 
 }  // namespace railshmem

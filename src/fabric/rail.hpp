@@ -148,6 +148,9 @@ public:
     static long read(RemoteRegion& region, void* to, std::size_t size, std::uint64_t from, PostContext& context);
     static long atomic(RemoteRegion& region, AtomicOp op, std::uint8_t size, bool fetches, std::uint64_t target,
                        AtomicWords& words, PostContext& context);
+    // For all operations but compare-and-swap.
+    static long fetch_word(RemoteRegion& region, AtomicWords& words, PostContext& context, std::uint64_t target,
+                           AtomicOp op);
     // The region's writes have no completion, though they may fail. On a connection, a later read proves them. Else
     // the counter does, and they are at most `counted_write` bytes long.
     void omit_completions(RemoteRegion& region) const;

@@ -261,6 +261,28 @@ template <Run::Kind kind>
                   issue::Waiter::nobody);
 }
 
+[[gnu::always_inline]] inline void fetch(StreamSet& streams, int pe, Location target, const Atomic& atomic,
+                                         void* result) {
+    streams.worker.job.info.native_atomics ? post_atomic<Run::fetches>(streams, pe, target, atomic, result)
+                                           : record_atomic(streams, pe, target, atomic, result);
+}
+
+[[gnu::noinline]] void fetch_word_unlocked(StreamSet& streams, void* result, Location target, std::uint64_t operand,
+                                           int pe, AtomicOp op) {
+    fetch(streams, pe, target, {op, sizeof operand, operand}, result);
+}
+
+[[gnu::noinline]] void post_first_fetch(StreamSet& streams, void* result, Location target, std::uint64_t operand,
+                                        int pe, AtomicOp op) {
+    post_first_atomic<Run::fetches>(streams, pe, target, {op, sizeof operand, operand}, result);
+}
+
+[[gnu::noinline]] void post_fetch_again(Run& run) {
+    const Run::Entry& entry = *--run.next;
+    atomic_slowly(run.request->stream->set(), run.link->peer->pe, entry.remote,
+                  {entry.op, sizeof(std::uint64_t), entry.words.operand}, entry.local, issue::Waiter::nobody);
+}
+
 TicketRange move_blocks(StreamSet& streams, Lock& lock, int pe, Direction direction, std::byte* local, Location remote,
                         Blocks blocks) {
     Worker& worker = streams.worker;
@@ -361,9 +383,15 @@ void update(StreamSet& streams, int pe, Location target, AtomicOp op, std::uint8
     worker.mutex.unlock();
 }
 
-void fetch(StreamSet& streams, int pe, Location target, const Atomic& atomic, void* result) {
-    streams.worker.job.info.native_atomics ? post_atomic<Run::fetches>(streams, pe, target, atomic, result)
-                                           : record_atomic(streams, pe, target, atomic, result);
+void fetch_word(StreamSet& streams, void* result, Location target, std::uint64_t operand, int pe, AtomicOp op) {
+    if (!streams.worker.job.info.native_atomics || !streams.worker.mutex.try_lock())
+        return fetch_word_unlocked(streams, result, target, operand, pe, op);
+    Run* run = find_run(streams, pe, Run::fetches, target, 0);
+    if (!run) [[unlikely]]
+        return post_first_fetch(streams, result, target, operand, pe, op);
+    if (run->fetch_word(result, target, operand, op)) [[likely]]
+        return run->mutex->unlock();
+    post_fetch_again(*run);
 }
 
 void atomic(StreamSet& streams, int pe, Location target, const Atomic& atomic, void* result, Wait wait,

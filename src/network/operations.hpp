@@ -25,8 +25,8 @@ void put_signal(StreamSet& streams, int pe, Location to, const void* source, std
                 const Atomic& update, Wait wait);
 
 void update(StreamSet& streams, int pe, Location target, AtomicOp op, std::uint8_t size, std::uint64_t operand);
-// `result` holds the old value after a quiet.
-void fetch(StreamSet& streams, int pe, Location target, const Atomic& atomic, void* result);
+// For all but compare-and-swap. `result` holds the old value after a quiet.
+void fetch_word(StreamSet& streams, void* result, Location target, std::uint64_t operand, int pe, AtomicOp op);
 // Fetches the old value unless `result` is null. Someone is taken to be waiting for a signal.
 void atomic(StreamSet& streams, int pe, Location target, const Atomic& atomic, void* result, Wait wait,
             bool is_signal = false);

@@ -120,8 +120,10 @@ void Actor::fetch_and_add(int target) {
     count(target, inward, 1, true);
     if (some_blocking() == Blocking::yes)
         old = railshmem::fetch<std::uint64_t>(on_->context, here(counter_word), AtomicOp::add, 1, 0, target);
+    else if (stage_.operations % 3 == 0)
+        railshmem::fetch_later(on_->context, &old, here(counter_word), {AtomicOp::add, sizeof old, 1}, target);
     else
-        railshmem::fetch_later<std::uint64_t>(on_->context, here(counter_word), AtomicOp::add, 1, 0, target, &old);
+        railshmem::fetch_word_later(on_->context, &old, here(counter_word), 1, target, AtomicOp::add);
 }
 
 void Actor::make(Move move, int target, std::size_t words) {

@@ -207,6 +207,11 @@ long Rail::write_word(RemoteRegion& region, const void* from, PostContext& conte
     return write(region, from, sizeof(std::uint64_t), to, context);
 }
 
+long Rail::fetch_word(RemoteRegion& region, AtomicWords& words, PostContext& context, std::uint64_t target,
+                      AtomicOp op) {
+    return atomic(region, op, sizeof words.result, true, target, words, context);
+}
+
 long Rail::read(RemoteRegion& region, void* to, std::size_t size, std::uint64_t from, PostContext& context) {
     simulator::Description& described = simulator::description_of(region);
     const auto [socket, status] = simulator::admit(described, to, size);

@@ -29,6 +29,7 @@ struct Run {
         Location remote;
         std::size_t size;
         std::uint64_t number;  // of a put on its link
+        AtomicOp op;
         union {
             std::array<std::byte, largest> bytes;
             AtomicWords words;
@@ -74,6 +75,13 @@ struct Run {
             return remove();
         queue->writes += which == updates;
         return true;
+    }
+    // If the rail refuses, the entry stays for the caller to read and remove.
+    [[gnu::always_inline]] bool fetch_word(void* result, Location target, std::uint64_t operand, AtomicOp op) {
+        Entry& entry = add(result, target, sizeof operand);
+        entry.words.operand = operand;
+        entry.op = op;
+        return Rail::fetch_word(region, entry.words, entry.context, target.bits + to_address, op) == 0;
     }
     // The halves of `put`, for a caller that posts by itself.
     [[gnu::always_inline]] Entry& add_put(Location to, std::size_t size) {
