@@ -4,7 +4,6 @@
 
 #include <rdma/fi_endpoint.h>
 
-#include <atomic>
 #include <list>
 #include <memory>
 
@@ -71,7 +70,7 @@ private:
     Use<Queue> transmit_queue_, receive_queue_;
     Use<Counter> write_counter_, read_counter_;
     bool selective_ = false;
-    static inline std::atomic<std::uint64_t> next_operation_ = 0;  // so that a reopened endpoint repeats none
+    std::uint64_t next_operation_ = 0;
     std::map<std::uint64_t, Operation> operations_;
     std::vector<std::pair<Address, std::uint64_t>> unrung_;
     std::deque<Operation> receives_;

@@ -92,10 +92,6 @@ void Endpoint::accept(Packet packet) {
     require(!profile().needs_initiator_address || request.kind == Kind::send ||
                 std::find(known.begin(), known.end(), request.source) != known.end(),
             "remote access: the initiator is not in the target's address vector");
-    // Peers cannot know that an endpoint has been opened again under its old name, so an old key is no mistake there.
-    if (request.kind != Kind::send && Address::of(info->src_addr).port != 0 &&
-        !domain->regions_by_key.contains(request.key))
-        return wire->send(request.source, {.operation = request.operation, .error = FI_EACCES}, {});
     if (request.reply == Reply::on_arrival) wire->send(request.source, {.operation = request.operation}, {});
     // Whoever takes an early completion for a delivery should be wrong every time.
     const bool unwatched = request.reply != Reply::on_delivery && request.kind != Kind::send;
