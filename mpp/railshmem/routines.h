@@ -116,6 +116,7 @@
     RAILSHMEM_RMA_SIZES(RAILSHMEM_SIZED, RAILSHMEM_BLOCK_STRIDED, RAILSHMEM_DECLARE_WITH_CONTEXT, prefix)
 
 #define RAILSHMEM_DEPRECATED_ROUTINES(prefix) \
+    RAILSHMEM_API long prefix##_swap(long* dest_, long value_, int pe_); \
     RAILSHMEM_API void prefix##_wait(long* ivar_, long cmp_value_); \
     RAILSHMEM_API void prefix##_wait_until(long* ivar_, int cmp_, long cmp_value_); \
     RAILSHMEM_API void prefix##_barrier(int PE_start_, int logPE_stride_, int PE_size_, long* pSync_); \

@@ -59,11 +59,13 @@ RAILSHMEM_EXTENSION typedef double _Complex railshmem_complexd;
 #define RAILSHMEM_EXTENDED_AMO_TYPES(X, ...) \
     RAILSHMEM_AMO_TYPES(X, __VA_ARGS__) RAILSHMEM_FLOAT_TYPES(X, __VA_ARGS__)
 
-/* Atomic and, or and xor. */
+/* Atomic and, or and xor. The standard does not have int, long and long long. */
 #define RAILSHMEM_DISTINCT_BITWISE_AMO_TYPES(X, ...) \
-    RAILSHMEM_UNSIGNED_TYPES(X, __VA_ARGS__) RAILSHMEM_WIDE_INT_TYPES(X, __VA_ARGS__)
+    RAILSHMEM_UNSIGNED_TYPES(X, __VA_ARGS__) RAILSHMEM_WIDE_INT_TYPES(X, __VA_ARGS__) \
+    X(longlong, long long, __VA_ARGS__)
 #define RAILSHMEM_BITWISE_AMO_TYPES(X, ...) \
-    RAILSHMEM_DISTINCT_BITWISE_AMO_TYPES(X, __VA_ARGS__) RAILSHMEM_WIDE_UINT_TYPES(X, __VA_ARGS__)
+    RAILSHMEM_DISTINCT_BITWISE_AMO_TYPES(X, __VA_ARGS__) RAILSHMEM_WIDE_UINT_TYPES(X, __VA_ARGS__) \
+    X(int, int, __VA_ARGS__) X(long, long, __VA_ARGS__)
 
 /* Wait and test. The standard has only the scalar forms for the two shorts. */
 #define RAILSHMEM_DISTINCT_WAIT_TYPES(X, ...) \
@@ -88,7 +90,7 @@ RAILSHMEM_EXTENSION typedef double _Complex railshmem_complexd;
 /* The and, or and xor reductions. The standard does not have short, int, long and long long. */
 #define RAILSHMEM_DISTINCT_BITWISE_REDUCE_TYPES(X, ...) \
     RAILSHMEM_DISTINCT_BITWISE_AMO_TYPES(X, __VA_ARGS__) RAILSHMEM_NARROW_INT_TYPES(X, __VA_ARGS__) \
-    X(uchar, unsigned char, __VA_ARGS__) X(ushort, unsigned short, __VA_ARGS__) X(longlong, long long, __VA_ARGS__)
+    X(uchar, unsigned char, __VA_ARGS__) X(ushort, unsigned short, __VA_ARGS__)
 #define RAILSHMEM_BITWISE_REDUCE_TYPES(X, ...) \
     RAILSHMEM_DISTINCT_BITWISE_REDUCE_TYPES(X, __VA_ARGS__) \
     RAILSHMEM_NARROW_UINT_TYPES(X, __VA_ARGS__) RAILSHMEM_WIDE_UINT_TYPES(X, __VA_ARGS__) \

@@ -84,7 +84,7 @@ struct Compound {
     }
     template <class T>
     void operator()(Context& context, T* result, T* target, T value, int pe) const {
-        check_on_host(result);
+        check_on_host(given(result));
         apply(context, result, target, value, world_pe(context, pe), Blocking::no);
     }
 };
@@ -133,6 +133,7 @@ RAILSHMEM_AMO_TYPES(RAILSHMEM_TYPED, RAILSHMEM_ATOMIC_ARITHMETIC, FORWARD_WITH_C
 RAILSHMEM_BITWISE_AMO_TYPES(RAILSHMEM_TYPED, RAILSHMEM_ATOMIC_BITWISE, FORWARD_WITH_CONTEXT, shmem)
 RAILSHMEM_EXTENDED_AMO_TYPES(RAILSHMEM_TYPED, RAILSHMEM_OLD_ATOMIC_ACCESS, FORWARD_ON_DEFAULT_CONTEXT, shmem)
 RAILSHMEM_AMO_TYPES(RAILSHMEM_TYPED, RAILSHMEM_OLD_ATOMIC_ARITHMETIC, FORWARD_ON_DEFAULT_CONTEXT, shmem)
+FORWARD_ON_DEFAULT_CONTEXT(shmem, , _swap, long, long*, long, int)
 FORWARD_WITH_CONTEXT(shmem, , _signal_set, void, uint64_t*, uint64_t, int)
 FORWARD_WITH_CONTEXT(shmem, , _signal_add, void, uint64_t*, uint64_t, int)
 

@@ -6,7 +6,7 @@ using namespace railshmem;
 namespace {
 
 int create(shmem_team_t team_handle, long options, shmem_ctx_t* handle) try {
-    *handle = SHMEM_CTX_INVALID;
+    *given(handle) = SHMEM_CTX_INVALID;
     const Team* team = team_of(team_handle);
     const bool is_exclusive = options & (SHMEM_CTX_PRIVATE | SHMEM_CTX_SERIALIZED);
     if (team)
@@ -34,6 +34,7 @@ ROUTINE(void, shmem_ctx_destroy, (shmem_ctx_t handle)) {
 
 ROUTINE(int, shmem_ctx_get_team, (shmem_ctx_t handle, shmem_team_t* team)) {
     ENTER();
+    given(team);
     if (handle == SHMEM_CTX_INVALID) {
         *team = SHMEM_TEAM_INVALID;
         return 1;

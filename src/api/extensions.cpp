@@ -29,7 +29,7 @@ void shmemx_set_collector(const shmemx_collector_t* tool) {
 
 void shmemx_describe_call(const void* return_address, shmemx_call_t* call) {
     const SourceLine place = ending_job_on_error([&] { return describe_call(return_address); });
-    *call = {};
+    *given(call) = {};
     // A path's end says the most.
     place.file.copy(call->file, sizeof call->file - 1,
                     place.file.size() - std::min(place.file.size(), sizeof call->file - 1));
@@ -54,17 +54,19 @@ void shmemx_heap_create(void* base, size_t size, int device_type, int device_ind
     ending_job_on_error([&] { name_heap({{static_cast<std::byte*>(base), size}, device_type, device_index}); });
 }
 
-void shmemx_pcntr_get_all(shmem_ctx_t handle, shmemx_pcntr_t* all) { *all = counters(__func__, handle); }
+void shmemx_pcntr_get_all(shmem_ctx_t handle, shmemx_pcntr_t* all) { *given(all) = counters(__func__, handle); }
 void shmemx_pcntr_get_issued_write(shmem_ctx_t handle, uint64_t* count) {
-    *count = counters(__func__, handle).pending_put;
+    *given(count) = counters(__func__, handle).pending_put;
 }
 void shmemx_pcntr_get_issued_read(shmem_ctx_t handle, uint64_t* count) {
-    *count = counters(__func__, handle).pending_get;
+    *given(count) = counters(__func__, handle).pending_get;
 }
 void shmemx_pcntr_get_completed_write(shmem_ctx_t handle, uint64_t* count) {
-    *count = counters(__func__, handle).completed_put;
+    *given(count) = counters(__func__, handle).completed_put;
 }
 void shmemx_pcntr_get_completed_read(shmem_ctx_t handle, uint64_t* count) {
-    *count = counters(__func__, handle).completed_get;
+    *given(count) = counters(__func__, handle).completed_get;
 }
-void shmemx_pcntr_get_completed_target(uint64_t* count) { *count = counters(__func__, SHMEM_CTX_DEFAULT).target; }
+void shmemx_pcntr_get_completed_target(uint64_t* count) {
+    *given(count) = counters(__func__, SHMEM_CTX_DEFAULT).target;
+}

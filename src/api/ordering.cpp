@@ -8,6 +8,7 @@ namespace {
 
 void quiet_toward(Context& context, const int* pes, size_t count) {
     check_alive(context);
+    if (count > 0) given(pes, "the array of PEs");
     order_stores<std::memory_order_seq_cst>();
     for (const int member : std::span(pes, count)) {
         const int pe = world_pe(context, member);

@@ -36,7 +36,7 @@ ROUTINE(int, shmem_init_thread, (int /*requested*/, int* provided)) {
     return 0;
 }
 
-ROUTINE(void, shmem_query_thread, (int* provided)) { *provided = SHMEM_THREAD_MULTIPLE; }
+ROUTINE(void, shmem_query_thread, (int* provided)) { ENTER(), *given(provided) = SHMEM_THREAD_MULTIPLE; }
 
 ROUTINE(void, start_pes, (int /*npes*/)) {
     ENTER();
@@ -53,7 +53,7 @@ ROUTINE(void, shmem_global_exit, (int status)) {
     runtime().job_exit().end_job(status);
 }
 
-ROUTINE(void, shmem_query_initialized, (int* initialized)) { *initialized = live_runtime != nullptr; }
+ROUTINE(void, shmem_query_initialized, (int* initialized)) { ENTER(), *given(initialized) = live_runtime != nullptr; }
 
 ROUTINE(int, shmem_my_pe, ()) { return ENTER(), my_pe(); }
 ROUTINE(int, _my_pe, ()) { return ENTER(), my_pe(); }
@@ -78,11 +78,14 @@ ROUTINE(void*, shmem_ptr, (const void* address, int pe)) {
 }
 
 ROUTINE(void, shmem_info_get_version, (int* major, int* minor)) {
-    *major = SHMEM_MAJOR_VERSION;
-    *minor = SHMEM_MINOR_VERSION;
+    ENTER();
+    *given(major) = SHMEM_MAJOR_VERSION;
+    *given(minor) = SHMEM_MINOR_VERSION;
 }
 
-ROUTINE(void, shmem_info_get_name, (char* name)) { std::memcpy(name, SHMEM_VENDOR_STRING, sizeof SHMEM_VENDOR_STRING); }
+ROUTINE(void, shmem_info_get_name, (char* name)) {
+    ENTER(), std::memcpy(given(name), SHMEM_VENDOR_STRING, sizeof SHMEM_VENDOR_STRING);
+}
 
 // Only a profiler gives it a meaning.
 ROUTINE(void, shmem_pcontrol, (int /*level*/, ...)) {}

@@ -12,8 +12,11 @@ inline Team* team_of(shmem_team_t handle) {
     if (handle == SHMEM_TEAM_WORLD) return &teams.world();
     if (handle == SHMEM_TEAM_SHARED) return &teams.shared();
     if (handle == SHMEMX_TEAM_NODE) return &teams.node();
+    if (handle == SHMEM_TEAM_INVALID) return nullptr;
+    if (!teams.is_team(handle)) [[unlikely]]
+        fail("the handle ", Address{handle}, " is no team. Use a predefined one, or one that a split has set.");
     auto* team = reinterpret_cast<Team*>(handle);
-    if (team && team->is_destroyed) [[unlikely]]
+    if (team->is_destroyed) [[unlikely]]
         fail("the team was destroyed. Call shmem_team_destroy only after its last use, and once.");
     return team;
 }

@@ -62,7 +62,7 @@ ROUTINE(int, shmem_team_split_strided,
         (shmem_team_t parent_handle, int start, int stride, int size, const shmem_team_config_t* config, long mask,
          shmem_team_t* team)) {
     ENTER();
-    *team = SHMEM_TEAM_INVALID;
+    *given(team) = SHMEM_TEAM_INVALID;
     Team* parent = team_of(parent_handle);
     if (!parent) return failure;
     check_call(parent->group, "start ", start, ", stride ", stride, ", size ", size);
@@ -74,7 +74,7 @@ ROUTINE(int, shmem_team_split_2d,
         (shmem_team_t parent_handle, int width, const shmem_team_config_t* row_config, long row_mask, shmem_team_t* row,
          const shmem_team_config_t* column_config, long column_mask, shmem_team_t* column)) {
     ENTER();
-    *row = *column = SHMEM_TEAM_INVALID;
+    *given(row) = *given(column) = SHMEM_TEAM_INVALID;
     Team* parent = team_of(parent_handle);
     if (!parent) return failure;
     check_call(parent->group, "xrange ", width);

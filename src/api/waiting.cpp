@@ -25,10 +25,12 @@ template <class T, class Values>
 Watch<T> watch(const T* words, size_t count, const int* status, int cmp, const Values& values) {
     const Comparison comparison = check_arguments(words, count, cmp);
     if (status) check_on_host(status);
-    if constexpr (std::is_pointer_v<Values>)
-        return check_on_host(values), Watch<T>{words, count, status, comparison, values, true};
-    else
+    if constexpr (std::is_pointer_v<Values>) {
+        if (count > 0) check_on_host(given(values, "cmp_values"));
+        return {words, count, status, comparison, values, true};
+    } else {
         return {words, count, status, comparison, &values, false};
+    }
 }
 
 // Looks until `search` gives something other than `nothing`: for as long as it takes, or at most twice for a test.
@@ -56,7 +58,7 @@ template <class T>
 
 template <class T>
 [[gnu::noinline]] size_t some_of(const Watch<T>& words, size_t* indices, Blocking blocking) {
-    check_on_host(indices);
+    if (!words.is_empty()) check_on_host(given(indices, "indices"));
     return look(words, blocking, 0, [&] { return words.some(indices); });
 }
 

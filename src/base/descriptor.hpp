@@ -1,6 +1,7 @@
 // Owns a file descriptor.
 #pragma once
 
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -26,6 +27,16 @@ public:
 private:
     int number_;
 };
+
+// A closed standard descriptor would be the next that we or our libraries get, and the program's output would go there.
+// What takes its place refuses reads and writes as a closed one does, and ends at an exec.
+inline void reserve_standard_descriptors() {
+    int number = 0;
+    do {
+        number = open("/", O_PATH | O_CLOEXEC);
+    } while (number >= 0 && number <= STDERR_FILENO);
+    if (number >= 0) close(number);
+}
 
 // 0 if the descriptor is not open.
 inline std::uint64_t inode_of(int descriptor) {

@@ -1,4 +1,4 @@
-// What we tell AddressSanitizer and LeakSanitizer, in a program that was built with them.
+// What we tell the sanitizers, in a program that was built with them.
 #pragma once
 
 #include <cstddef>
@@ -11,12 +11,15 @@ extern "C" {
                                                                            std::size_t size);
 [[gnu::weak, gnu::visibility("default")]] void __asan_unpoison_memory_region(const volatile void* start,
                                                                              std::size_t size);
+[[gnu::weak, gnu::visibility("default")]] void __tsan_acquire(void* address);
 }
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
 
 namespace railshmem {
 
 inline bool has_address_sanitizer() { return __asan_poison_memory_region != nullptr; }
+// It lets no child of a fork start a thread.
+inline bool has_thread_sanitizer() { return __tsan_acquire != nullptr; }
 
 inline void set_poisoned(const void* start, std::size_t size, bool is) {
     if (has_address_sanitizer()) (is ? __asan_poison_memory_region : __asan_unpoison_memory_region)(start, size);

@@ -87,6 +87,14 @@ std::optional<double> silence(std::string_view text) {
     return {};
 }
 
+std::optional<PortRange> port_range(std::string_view text) {
+    const std::size_t dash = text.find_first_of("-:");
+    const auto first = size<1, 65535>(trimmed(text.substr(0, dash)));
+    const auto last = dash == std::string_view::npos ? first : size<1, 65535>(trimmed(text.substr(dash + 1)));
+    if (!first || !last || *first > *last) return {};
+    return PortRange{static_cast<unsigned>(*first), static_cast<unsigned>(*last)};
+}
+
 template <auto member, auto parse>
 bool into(Settings& settings, std::string_view text) {
     const auto value = parse(text);
@@ -134,6 +142,10 @@ constexpr std::array table{
         "Use only these fabrics. On IP networks a fabric is a subnet, such as 10.1.0.0/16."},
     Row{"SHMEM_OFI_DOMAIN", nullptr, "", pattern_values, into<&Settings::domains, patterns>,
         "Use only NICs with these names, such as ib* or eth1,eth2."},
+    Row{"SHMEM_OFI_PORTS", nullptr, "", "a range of ports, such as 20000-20099", into<&Settings::ports, port_range>,
+        "Listen only on these ports, on providers with IP addresses. Each NIC needs one for every PE of its host, and "
+        "more where the provider has no connections. "
+        "When unset, the system chooses."},
     Row{"SHMEM_OFI_TX_POLICY", nullptr, RAILSHMEM_DEFAULT_POLICY, policy_choices, into<&Settings::policy, policy>,
         "How a PE picks the NIC for each operation. The default is chosen when the library is configured."},
     Row{"SHMEM_OFI_DISABLE_MULTIRAIL", nullptr, "off", switch_values, into<&Settings::disable_multirail, on_or_off>,
@@ -165,7 +177,7 @@ constexpr std::array table{
     Row{"SHMEM_CHECK", nullptr, "off", "off, on or strict", into<&Settings::checking, checking>,
         "With on, each access to a heap must lie within one live block, and all PEs of a collective or an allocation "
         "must call the same routine with matching arguments. With strict, operations also take effect as late and as "
-        "far out of order as the standard allows. Give all PEs the same value."},
+        "far out of order as the standard allows. All PEs must have the same value."},
     Row{"SHMEM_CHECK_SEED", nullptr, "", "a whole number up to 999999999",
         into<&Settings::check_seed, size<0, 999'999'999>>,
         "Seeds the delays of SHMEM_CHECK=strict. When unset, one is drawn. PE 0 prints it."},

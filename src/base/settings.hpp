@@ -18,6 +18,11 @@ std::string_view name_of(Policy policy);
 // Throws Error, with the accepted names, if the text names no policy.
 Policy parse_policy(std::string_view text);
 
+struct PortRange {
+    unsigned first = 0;  // 0 leaves the choice to the system
+    unsigned last = 0;
+};
+
 // One variable as this process sees it.
 struct Variable {
     std::string name;
@@ -37,6 +42,7 @@ struct Settings {
     std::vector<std::string> providers;  // shell patterns; none match everything
     std::vector<std::string> fabrics;
     std::vector<std::string> domains;
+    PortRange ports;
     Policy policy = Policy::single;
     bool disable_multirail = false;
     std::size_t stripe_size = 0;

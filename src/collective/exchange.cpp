@@ -10,6 +10,8 @@ void check_arguments(const Exchange& call, std::size_t members) {
     if (!call.counts || !call.offsets) fail("the counts or the offsets are NULL. Give one of each for every member.");
     for (const void* array : std::array<const void*, 3>{call.received, call.counts, call.offsets}) check_on_host(array);
     locate(call.received, members * sizeof *call.received);
+    if (std::any_of(call.counts, call.counts + members, [](std::size_t count) { return count > 0; }))
+        given(call.source, "the source");
     const std::size_t room = times(call.capacity, call.element_size);
     if (room == 0) return;
     check_block(call.dest, room);

@@ -40,8 +40,8 @@ void concatenate_in_steps(Group& group, std::byte* dest, const void* source, std
 void concatenate(Group& group, std::byte* dest, const void* source, std::size_t offset, std::size_t size,
                  std::size_t total) {
     if (total == 0) return;
-    check_block(dest, total);
-    check_block(source, size);
+    check_array(dest, total, "the destination");
+    check_array(source, size, "the source");
     const bool is_extra = is_in_extra_heap(dest, total);
     if (total <= small_limit(group)) {
         Mosaic mosaic(total);
@@ -85,10 +85,10 @@ void broadcast(Group& group, void* dest, const void* source, std::size_t size, i
     check_call(group, "dest ", Object{dest}, ", ", size, " bytes, root ", root);
     if (root < 0 || root >= group.members().size) fail_for_pe(root, group.members().size);
     if (size == 0) return;
-    check_block(dest, size);
-    if (group.index() == root) check_block(source, size);
-    const bool is_extra = is_in_extra_heap(dest, size);
     const bool writes_here = writes_root || group.index() != root;
+    writes_here ? check_array(dest, size, "the destination") : check_block(dest, size);
+    if (group.index() == root) check_array(source, size, "the source");
+    const bool is_extra = is_in_extra_heap(dest, size);
     if (size <= small_limit(group)) {
         Mosaic mosaic(size);
         if (group.index() == root) copy_anywhere(mosaic.bytes(), source, size);
@@ -147,8 +147,8 @@ void alltoall(Group& group, void* dest, const void* source, const Strides& strid
         return std::min(times(row - strides.element_size, static_cast<std::size_t>(stride)), SIZE_MAX / 2) +
                strides.element_size;
     };
-    check_block(dest, span(strides.to));
-    check_block(source, span(strides.from));
+    check_array(dest, span(strides.to), "the destination");
+    check_array(source, span(strides.from), "the source");
     if (is_dense && times(row, group.size()) <= small_limit(group)) {
         is_in_extra_heap(dest, row);
         Mosaic matrix(row * group.size());

@@ -45,8 +45,8 @@ void reduce(Group& group, void* dest, const void* source, std::size_t count, con
     check_call(group, "dest ", Object{dest}, ", ", count, " elements");
     const std::size_t size = times(count, reduction.element_size);
     if (size == 0) return;
-    check_block(dest, size);
-    check_block(source, size);
+    check_array(dest, size, "the destination");
+    check_array(source, size, "the source");
     if (!is_symmetric(dest, size)) [[unlikely]]
         return reduce_extra(group, static_cast<std::byte*>(dest), source, count, reduction);
     source = on_host(source, dest, size);
@@ -70,8 +70,8 @@ void scan(Group& group, void* dest, const void* source, std::size_t count, const
     const std::size_t width = reduction.element_size;
     const std::size_t total = times(count, width);
     if (total == 0) return;
-    check_block(dest, total);
-    check_block(source, total);
+    check_array(dest, total, "the destination");
+    check_array(source, total, "the source");
     const bool is_extra = locate_anywhere(dest, total).is_extra();
     if (total <= Group::control_size) {
         alignas(16) std::array<std::byte, Group::control_size> values;

@@ -17,16 +17,6 @@ Members whole_job() { return {0, 1, static_cast<int>(routes.pes)}; }
 
 Members all_of(const std::vector<int>& pes) { return {0, 1, static_cast<int>(pes.size()), pes}; }
 
-// Takes the items that pass the test out of a list, so that they can be dealt with while the lock is not held.
-template <class T, class Test>
-std::list<T> extract(std::mutex& mutex, std::list<T>& items, Test test) {
-    const std::lock_guard lock(mutex);
-    std::list<T> taken;
-    for (auto item = items.begin(); item != items.end();)
-        test(*item) ? taken.splice(taken.end(), items, item++) : void(++item);
-    return taken;
-}
-
 }  // namespace
 
 Teams::Teams(std::vector<int> node_of, std::vector<int> host, bool reuses_handles)
@@ -40,11 +30,33 @@ Teams::Teams(std::vector<int> node_of, std::vector<int> host, bool reuses_handle
       finalize_(whole_job(), node_of_, Slots::finalize) {}
 
 template <class T>
-T& Teams::add(std::list<T>& live, std::list<T>& destroyed, T item) {
+T& Teams::add(Handles<T>& handles, T item) {
     const std::lock_guard lock(mutex_);
-    if (!reuses_handles_ || destroyed.size() < 256) return live.emplace_back(std::move(item));
-    live.splice(live.end(), destroyed, destroyed.begin());
-    return live.back() = std::move(item);
+    auto& [live, destroyed, places] = handles;
+    if (reuses_handles_ && destroyed.size() >= 256) {
+        live.splice(live.end(), destroyed, destroyed.begin());
+        return live.back() = std::move(item);
+    }
+    const auto place = live.insert(live.end(), std::move(item));
+    places.emplace(&*place, place);
+    return *place;
+}
+
+// Takes a live one out, so that it can be dealt with while the lock is not held. Gives nothing for a stranger.
+template <class T>
+std::list<T> Teams::take(Handles<T>& handles, const T* item) {
+    const std::lock_guard lock(mutex_);
+    std::list<T> taken;
+    if (const auto found = handles.places.find(item); found != handles.places.end())
+        taken.splice(taken.end(), handles.live, found->second);
+    return taken;
+}
+
+bool Teams::look_up_team(const void* handle) {
+    const std::lock_guard lock(mutex_);
+    if (!teams_.places.contains(handle)) return false;
+    known_team(handle).store(handle, std::memory_order_relaxed);
+    return true;
 }
 
 void Teams::close_all(std::list<Context> contexts) {
@@ -55,7 +67,7 @@ void Teams::close_all(std::list<Context> contexts) {
         context = {};
     }
     const std::lock_guard lock(mutex_);
-    destroyed_contexts_.splice(destroyed_contexts_.end(), contexts);
+    contexts_.destroyed.splice(contexts_.destroyed.end(), contexts);
 }
 
 bool Teams::split(Team& parent, const Members& members, int reserved_contexts, Team*& team) {
@@ -64,20 +76,25 @@ bool Teams::split(Team& parent, const Members& members, int reserved_contexts, T
         parent.group.combine_all(&bids, 1, reduction_by<AllBids, Slots::Bids>);
         return bids;
     });
-    team = slot && is_member ? &add(teams_, destroyed_teams_, Team{{members, node_of_, *slot}, reserved_contexts})
-                             : nullptr;
+    team = slot && is_member ? &add(teams_, Team{{members, node_of_, *slot}, reserved_contexts}) : nullptr;
     return slot.has_value();
 }
 
 bool Teams::destroy(Team* team) {
-    std::list<Team> found = extract(mutex_, teams_, [&](const Team& other) { return &other == team; });
+    std::list<Team> found = take(teams_, team);
     if (found.empty()) return false;
     requests->finish(team->group);
-    close_all(extract(mutex_, contexts_, [&](const Context& context) { return context.team == team; }));
+    std::list<Context> its_contexts;
+    {
+        const std::lock_guard lock(mutex_);
+        for (auto each = contexts_.live.begin(); each != contexts_.live.end();)
+            each->team == team ? its_contexts.splice(its_contexts.end(), contexts_.live, each++) : void(++each);
+    }
+    close_all(std::move(its_contexts));
     slots_.release(team->group.slot());
     team->is_destroyed = true;
     const std::lock_guard lock(mutex_);
-    destroyed_teams_.splice(destroyed_teams_.end(), found);
+    teams_.destroyed.splice(teams_.destroyed.end(), found);
     return true;
 }
 
@@ -86,12 +103,12 @@ Context* Teams::create_context(const Team& team, void* handle, bool is_exclusive
     StreamSet* streams = routes.network ? routes.network->open_streams(purpose) : nullptr;
     Context context{streams, team.group.members(), handle, nullptr, !streams};
     if (routes.delayer) routes.delayer->adopt(context);
-    return &add(contexts_, destroyed_contexts_, context);
+    return &add(contexts_, context);
 }
 
 void Teams::destroy(Context* context) {
     check_alive(*context);
-    close_all(extract(mutex_, contexts_, [&](const Context& other) { return &other == context; }));
+    close_all(take(contexts_, context));
 }
 
 }  // namespace railshmem

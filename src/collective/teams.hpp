@@ -3,6 +3,7 @@
 
 #include <list>
 #include <mutex>
+#include <unordered_map>
 
 #include "collective/group.hpp"
 #include "comm/context.hpp"
@@ -33,6 +34,10 @@ public:
     // Collective over the parent, whose PEs may pass different sets that do not overlap. Returns false on all of them
     // if a PE has too many teams. `team` is null for a PE outside its set.
     bool split(Team& parent, const Members& members, int reserved_contexts, Team*& team);
+    // Whether a split made it, be it destroyed since or not.
+    bool is_team(const void* handle) {
+        return known_team(handle).load(std::memory_order_relaxed) == handle || look_up_team(handle);
+    }
     // Also destroys the team's contexts. Returns false for a team that split did not make.
     bool destroy(Team* team);
 
@@ -43,7 +48,20 @@ public:
 
 private:
     template <class T>
-    T& add(std::list<T>& live, std::list<T>& destroyed, T item);
+    struct Handles {
+        std::list<T> live;
+        std::list<T> destroyed;  // oldest first
+        std::unordered_map<const void*, typename std::list<T>::iterator> places;
+    };
+
+    template <class T>
+    T& add(Handles<T>& handles, T item);
+    template <class T>
+    std::list<T> take(Handles<T>& handles, const T* item);
+    std::atomic<const void*>& known_team(const void* handle) {
+        return known_teams_[reinterpret_cast<std::uintptr_t>(handle) % known_teams_.size()];
+    }
+    bool look_up_team(const void* handle);
     void close_all(std::list<Context> contexts);
 
     bool reuses_handles_;
@@ -56,10 +74,9 @@ private:
     Group finalize_;
 
     std::mutex mutex_;
-    std::list<Team> teams_;
-    std::list<Context> contexts_;
-    std::list<Team> destroyed_teams_;  // oldest first
-    std::list<Context> destroyed_contexts_;
+    Handles<Team> teams_;
+    Handles<Context> contexts_;
+    std::array<std::atomic<const void*>, 251> known_teams_{};  // so that most calls need no lock
 };
 
 }  // namespace railshmem

@@ -97,8 +97,8 @@ void reduce_in_order(Group& group, void* dest, const void* source, std::size_t c
     if (!combiner.function) fail("the function is NULL. Pass one that combines two arrays of elements.");
     const std::size_t size = times(count, combiner.element_size);
     if (size == 0) return;
-    check_block(dest, size);
-    check_block(source, size);
+    check_array(dest, size, "the destination");
+    check_array(source, size, "the source");
     const bool is_extra = is_in_extra_heap(dest, size);
     const bool is_small = times(size, group.size()) <= small_limit(group);
     const bool is_large = count >= 4 && Cost{group.size(), size}.is_bound_by_bandwidth();

@@ -109,6 +109,7 @@ void get_far(Context& context, void* to, const void* from, std::size_t size, int
 
 [[gnu::noinline]] void put_otherwise(Context& context, void* to, const void* from, std::size_t size, int pe,
                                      Blocking blocking) {
+    if (size > 0) given(from, "the source");
     if (routes.blocks[0]) [[unlikely]] {
         check_transfer(to, {0, size}, from, {0, size}, pe);
         if (context.delays && size > 0)
@@ -123,6 +124,7 @@ void get_far(Context& context, void* to, const void* from, std::size_t size, int
 
 [[gnu::noinline]] void get_otherwise(Context& context, void* to, const void* from, std::size_t size, int pe,
                                      Blocking blocking) {
+    if (size > 0) given(to, "the destination");
     if (routes.blocks[0]) [[unlikely]] {
         if (!is_constant(from, size)) check_transfer(from, {0, size}, to, {0, size}, pe);
         if (check_pe(pe); context.delays && blocking == Blocking::no)
@@ -181,6 +183,7 @@ void get(Context& context, void* to, const void* from, std::size_t size, int pe,
 }
 
 void put_strided(Context& context, void* to, const void* from, const Strides& strides, int pe) {
+    if (total_size(strides) > 0) given(from, "the source");
     if (is_contiguous(strides)) return put(context, to, from, total_size(strides), pe, Blocking::yes);
     const auto [start, size] = span_of(strides, strides.to);
     if (routes.blocks[0]) [[unlikely]] {
@@ -199,6 +202,7 @@ void put_strided(Context& context, void* to, const void* from, const Strides& st
 }
 
 void get_strided(Context& context, void* to, const void* from, const Strides& strides, int pe) {
+    if (total_size(strides) > 0) given(to, "the destination");
     if (is_contiguous(strides)) return get(context, to, from, total_size(strides), pe, Blocking::yes);
     check_pe(pe);
     const auto [start, size] = span_of(strides, strides.from);
@@ -219,6 +223,7 @@ void get_strided(Context& context, void* to, const void* from, const Strides& st
 void put_signal(Context& context, void* to, const void* from, std::size_t size, std::uint64_t* signal,
                 const Atomic& update, int pe, Blocking blocking) {
     check_pe(pe);
+    if (size > 0) given(from, "the source");
     if (routes.blocks[0]) [[unlikely]] {
         check_transfer(to, {0, size}, from, {0, size}, pe);
         check_word(signal, sizeof *signal, pe);

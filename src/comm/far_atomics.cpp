@@ -59,14 +59,14 @@ void fetch_far(Context& context, void* target, const Atomic& atomic, void* resul
 }
 
 void fetch_later(Context& context, void* result, void* target, const Atomic& atomic, int pe) {
-    check_on_host(result);
+    check_on_host(given(result));
     if (std::byte* there = reach(target, atomic.size, pe, routes.pes_for_atomics))
         return apply_atomic(there, atomic, result);
     fetch_far(context, target, atomic, result, pe, Blocking::no);
 }
 
 void fetch_word_later(Context& context, void* result, void* target, std::uint64_t operand, int pe, AtomicOp op) {
-    if (may_have_devices() || !is_far_heap_word(target, sizeof operand, pe))
+    if (!result || may_have_devices() || !is_far_heap_word(target, sizeof operand, pe))
         return fetch_word_otherwise(context, result, target, operand, pe, op);
     network::fetch_word(*context.streams, result, in_heap(target), operand, pe, op);
 }

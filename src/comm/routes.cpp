@@ -14,6 +14,8 @@ bool is_constant(const void* address, std::size_t size) {
 
 void fail_for_no_init() { fail("called before shmem_init or after shmem_finalize. Call shmem_init first."); }
 
+void fail_for_null(const char* what) { fail(what, " is NULL. Check the arguments, and whether an allocation failed."); }
+
 void check_in_blocks(const void* address, std::size_t size) {
     for (const BlockRegister* blocks : routes.blocks)
         if (blocks) blocks->check(address, size);

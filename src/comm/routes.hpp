@@ -73,6 +73,16 @@ bool is_constant(const void* address, std::size_t size);
 [[noreturn]] void fail_for_no_init();
 [[noreturn]] void fail_for_destroyed_context();
 
+[[noreturn]] void fail_for_null(const char* what);
+
+// For a pointer of the program's that is about to be followed. It returns the pointer.
+template <class T>
+T* given(T* pointer, const char* what = "the place for the result") {
+    if (!pointer) [[unlikely]]
+        fail_for_null(what);
+    return pointer;
+}
+
 void refuse_device_memory(const void* address);
 inline void check_on_host(const void* address) {
     if (may_have_devices()) [[unlikely]]
@@ -89,6 +99,11 @@ void check_in_blocks(const void* address, std::size_t size);
 inline void check_block(const void* address, std::size_t size) {
     if (routes.blocks[0]) [[unlikely]]
         check_in_blocks(address, size);
+}
+
+// For an array of a collective.
+inline void check_array(const void* address, std::size_t size, const char* what) {
+    if (size > 0) check_block(given(address, what), size);
 }
 
 inline void check_initialized() {

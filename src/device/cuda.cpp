@@ -6,6 +6,7 @@
 
 #include "base/blob.hpp"
 #include "base/error.hpp"
+#include "base/thread.hpp"
 #include "device/gpu.hpp"
 
 namespace railshmem {
@@ -75,6 +76,7 @@ std::optional<int> owner(const Api& api, const void* address) {
 class CudaGpu final : public Gpu {
 public:
     CudaGpu(const Api& entries, int ordinal) : api_(entries), ordinal_(ordinal) {
+        const BlockedSignals signals;
         check(api_.cuInit(0), "cuInit", "Check CUDA_VISIBLE_DEVICES and nvidia-smi.");
         check(api_.cuDeviceGet(&device_, ordinal), "cuDeviceGet", "Check the device's index and CUDA_VISIBLE_DEVICES.");
         check(api_.cuDevicePrimaryCtxRetain(&context_, device_), "cuDevicePrimaryCtxRetain",

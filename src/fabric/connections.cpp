@@ -4,6 +4,7 @@
 
 #include <cstring>
 
+#include "base/descriptor.hpp"
 #include "base/sanitizer.hpp"
 #include "base/thread.hpp"
 
@@ -26,7 +27,7 @@ ConnectionEvent event_on(const fid& endpoint, ConnectionEvent::Kind kind) {
 
 }  // namespace
 
-Connections::Connections(const Domain& domain, const Provider& provider, std::size_t receives, bool listens)
+Connections::Connections(const Domain& domain, const Provider& provider, std::size_t receives, Rail::Options options)
     : domain_(domain), provider_(provider) {
     fid_fabric* const fabric = domain.fabric();
     fi_eq_attr attributes{};
@@ -48,11 +49,13 @@ Connections::Connections(const Domain& domain, const Provider& provider, std::si
     receiving.size = receives;
     receiver_ = domain.open<fid_ep>("fi_srx_context",
                                     [&](auto out) { return fi_srx_context(domain.get(), &receiving, out, nullptr); });
-    if (!listens) return;
-    listener_ = domain.open<fid_pep>("fi_passive_ep",
-                                     [&](auto out) { return fi_passive_ep(fabric, &domain.info(), out, nullptr); });
-    domain.check(fi_pep_bind(listener_.get(), &events_->fid, 0), "fi_pep_bind");
-    domain.check(fi_listen(listener_.get()), "fi_listen");
+    if (!options.listens) return;
+    domain.on_free_port(options.ports, [&](fi_info& info) {
+        listener_ =
+            domain.open<fid_pep>("fi_passive_ep", [&](auto out) { return fi_passive_ep(fabric, &info, out, nullptr); });
+        domain.check(fi_pep_bind(listener_.get(), &events_->fid, 0), "fi_pep_bind");
+        domain.check(fi_listen(listener_.get()), "fi_listen");
+    });
     name_ = domain.name_of(listener_->fid);
 }
 
@@ -85,6 +88,7 @@ long Connections::adopt(Connection& connection, OpenedEndpoint opened) {
 long Connections::connect(Connection& connection, const std::string& name, const Handshake& handshake,
                           bool may_be_dead) {
     const ForeignLeaks leaks;
+    reserve_standard_descriptors();
     Info info(fi_dupinfo(&domain_.info()));
     if (!info) return -FI_ENOMEM;
     std::free(info->dest_addr);
@@ -145,6 +149,7 @@ std::optional<ConnectionEvent> Connections::next_event() {
     using Kind = ConnectionEvent::Kind;
     const ForeignLeaks leaks;
     if (const std::optional<ConnectionEvent> event = finish_openings()) return event;
+    reserve_standard_descriptors();
     alignas(fi_eq_cm_entry) std::array<std::byte, sizeof(fi_eq_cm_entry) + 256> bytes;
     // Whatever comes while the descriptor is cleared is found by the read that follows.
     for (bool is_rearmed = false;;) {

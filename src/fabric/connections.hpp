@@ -18,7 +18,7 @@ struct OpenedEndpoint {
 class Connections {
 public:
     // Throws NicError.
-    Connections(const Domain& domain, const Provider& provider, std::size_t receives, bool listens);
+    Connections(const Domain& domain, const Provider& provider, std::size_t receives, Rail::Options options);
     Connections(const Connections&) = delete;
     Connections& operator=(const Connections&) = delete;
     ~Connections();

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/sanitizer.hpp"
+#include "base/thread.hpp"
 #include "fabric/listing.hpp"
 
 namespace railshmem {
@@ -16,6 +17,7 @@ Info ask_libfabric(const fi_info* hints) {
     // A newer version than the loaded library's is refused, and an older one turns features off.
     const auto version = std::min<std::uint32_t>(FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION), fi_version());
     const ForeignLeaks leaks;
+    const BlockedSignals signals;
     fi_info* list = nullptr;
     const int status = fi_getinfo(version, nullptr, nullptr, 0, hints, &list);
     if (status != 0 && status != -FI_ENODATA) throw Error("fi_getinfo failed: ", fi_strerror(-status));

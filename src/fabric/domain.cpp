@@ -1,6 +1,8 @@
 #include "fabric/domain.hpp"
 
+#include <netinet/in.h>
 #include <rdma/fi_cm.h>
+#include <unistd.h>
 
 #include "base/random.hpp"
 #include "base/sanitizer.hpp"
@@ -53,6 +55,27 @@ Domain::Domain(const Nic& nic, const Provider& provider, std::size_t queue_size,
             const int status = fi_cntr_open(get(), &counting, out, nullptr);
             return status == -FI_ENOSYS && provider.proof != Proof::counter ? 0 : status;
         });
+}
+
+// Providers disagree about which call finds a port taken, and about its error.
+void Domain::on_free_port(PortRange ports, const std::function<void(fi_info&)>& listen) const {
+    const std::uint32_t format = info_->addr_format;
+    if (ports.first == 0 || !info_->src_addr ||
+        (format != FI_SOCKADDR && format != FI_SOCKADDR_IN && format != FI_SOCKADDR_IN6))
+        return listen(*info_);
+    const Info info(fi_dupinfo(info_.get()));
+    const unsigned count = ports.last - ports.first + 1;
+    static_assert(offsetof(sockaddr_in, sin_port) == offsetof(sockaddr_in6, sin6_port));
+    // The PEs of a host start at different places, so that few meet.
+    for (unsigned tried = 0, start = static_cast<unsigned>(getpid());; ++tried) try {
+            static_cast<sockaddr_in*>(info->src_addr)->sin_port =
+                htons(static_cast<std::uint16_t>(ports.first + (start + tried) % count));
+            return listen(*info);
+        } catch (const NicError& error) {
+            if (tried + 1 == count)
+                throw NicError(nic_, concat("no port from ", ports.first, " to ", ports.last,
+                                            " could be opened. Widen SHMEM_OFI_PORTS. For the last, ", error.what()));
+        }
 }
 
 int Domain::bind(fid_ep& endpoint) const {

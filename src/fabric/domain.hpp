@@ -5,6 +5,7 @@
 #include <rdma/fi_endpoint.h>
 
 #include <deque>
+#include <functional>
 #include <utility>
 
 #include "fabric/rail.hpp"
@@ -46,6 +47,9 @@ public:
         return Handle<T>(object);
     }
     [[nodiscard]] std::string name_of(fid& endpoint) const;
+
+    // Calls `listen`, which opens an endpoint at the address of its argument, until that works for one of the ports.
+    void on_free_port(PortRange ports, const std::function<void(fi_info&)>& listen) const;
 
     // To the queue and the counters. Returns 0 or an error.
     int bind(fid_ep& endpoint) const;

@@ -7,6 +7,7 @@
 #include <algorithm>
 
 #include "base/sanitizer.hpp"
+#include "base/thread.hpp"
 #include "fabric/rail_parts.hpp"
 
 namespace railshmem {
@@ -66,7 +67,7 @@ Rail::Parts::Parts(const Nic& nic, const Provider& provider, Options options, co
              !emulates_reads) {
     wakeup = domain.queue_descriptor();
     if (provider.connects) {
-        connections = std::make_unique<Connections>(domain, provider, buffers.unposted.size(), options.listens);
+        connections = std::make_unique<Connections>(domain, provider, buffers.unposted.size(), options);
         receiver = connections->receiver();
         if (wakeup >= 0) both_queues = watch_both(domain, wakeup, connections->descriptor());
         wakeup = limits.wakeup == Wakeup::events ? connections->descriptor() : both_queues.get();
@@ -76,12 +77,14 @@ Rail::Parts::Parts(const Nic& nic, const Provider& provider, Options options, co
     table.type = FI_AV_TABLE;
     addresses =
         domain.open<fid_av>("fi_av_open", [&](auto out) { return fi_av_open(domain.get(), &table, out, nullptr); });
-    datagram_endpoint = domain.open<fid_ep>(
-        "fi_endpoint", [&](auto out) { return fi_endpoint(domain.get(), &domain.info(), out, nullptr); });
-    receiver = datagram_endpoint.get();
-    domain.check(fi_ep_bind(receiver, &addresses->fid, 0), "fi_ep_bind");
-    domain.check(domain.bind(*receiver), "fi_ep_bind");
-    domain.check(fi_enable(receiver), "fi_enable");
+    domain.on_free_port(options.ports, [&](fi_info& info) {
+        datagram_endpoint = domain.open<fid_ep>(
+            "fi_endpoint", [&](auto out) { return fi_endpoint(domain.get(), &info, out, nullptr); });
+        receiver = datagram_endpoint.get();
+        domain.check(fi_ep_bind(receiver, &addresses->fid, 0), "fi_ep_bind");
+        domain.check(domain.bind(*receiver), "fi_ep_bind");
+        domain.check(fi_enable(receiver), "fi_enable");
+    });
 }
 
 // An endpoint cannot close while a region is bound to it.
@@ -103,6 +106,7 @@ void Rail::Parts::post_receives(std::size_t message_size) {
 Rail::Rail(const Nic& nic, const Provider& provider, Options options)
     : limits_(limits_of(nic, provider, options.queue_depth)) {
     const ForeignLeaks leaks;
+    const BlockedSignals signals;
     parts_ = std::make_unique<Parts>(nic, provider, options, limits_);
     Parts::ReceiveBuffers& buffers = parts_->buffers;
     if (limits_.needs_local_registration) register_local({buffers.bytes.data(), buffers.size});

@@ -12,6 +12,7 @@
 #include "base/error.hpp"
 #include "base/memory_access.hpp"
 #include "base/residence.hpp"
+#include "base/settings.hpp"
 #include "fabric/nic.hpp"
 #include "fabric/providers.hpp"
 
@@ -90,6 +91,7 @@ public:
         std::size_t queue_depth;
         bool listens = true;
         bool expects_cuts = true;  // so that each write is numbered
+        PortRange ports{};
     };
 
     struct Limits {

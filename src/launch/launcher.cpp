@@ -11,6 +11,7 @@
 
 #include "base/error.hpp"
 #include "base/sanitizer.hpp"
+#include "base/thread.hpp"
 
 namespace railshmem {
 namespace {
@@ -125,6 +126,7 @@ Launcher::Launcher() {
         return;
     }
     const ForeignLeaks leaks;
+    const BlockedSignals signals;
     pmix_proc_t self{};
     if (const pmix_status_t status = PMIx_Init(&self, nullptr, 0); status != PMIX_SUCCESS)
         throw Error(

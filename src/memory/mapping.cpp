@@ -1,6 +1,7 @@
 #include "memory/mapping.hpp"
 
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include <algorithm>
 #include <cstring>
@@ -11,8 +12,20 @@ namespace railshmem {
 
 std::size_t page_size() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
 
+std::size_t largest_file() {
+    rlimit limit{};
+    getrlimit(RLIMIT_FSIZE, &limit);
+    return limit.rlim_cur / page_size() * page_size();
+}
+
 Descriptor create_memory_file(const char* purpose, std::size_t size) {
+    if (size > largest_file())
+        throw Error("the shared memory for the ", purpose, " is a file of ", size_text(size),
+                    ", but ulimit -f allows only ", size_text(largest_file()), ". Raise that limit.");
     Descriptor file(memfd_create(concat("railshmem-", purpose).c_str(), MFD_CLOEXEC));
+    // Before shmem_init, the program may yet open a file in the place of a standard descriptor that is closed.
+    if (file.get() >= 0 && file.get() <= STDERR_FILENO)
+        file = Descriptor(fcntl(file.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1));
     if (file.get() < 0 || ftruncate(file.get(), static_cast<off_t>(size)) != 0)
         throw Error("cannot create ", size_text(size), " of shared memory for the ", purpose, ": ",
                     system_error_text());

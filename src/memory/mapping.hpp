@@ -12,6 +12,9 @@ std::size_t page_size();
 
 constexpr std::size_t round_up(std::size_t size, std::size_t unit) { return (size + unit - 1) / unit * unit; }
 
+// What ulimit -f allows, in whole pages. It holds for files in memory too.
+std::size_t largest_file();
+
 // A file in memory that has no name, so nothing is left behind however the job ends. It is committed on touch.
 Descriptor create_memory_file(const char* purpose, std::size_t size);
 

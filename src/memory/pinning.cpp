@@ -26,8 +26,19 @@ bool may_lock_any_amount() {
     return syscall(SYS_capget, &header, sets.data()) == 0 && (sets[0].effective >> CAP_IPC_LOCK & 1);
 }
 
+// Adds up the numbers that follow these words.
+std::uint64_t sum_of(const std::filesystem::path& file, std::initializer_list<std::string_view> keys) {
+    std::ifstream lines(file);
+    std::uint64_t sum = 0;
+    for (std::string word; lines >> word;)
+        if (std::uint64_t number = 0; std::find(keys.begin(), keys.end(), word) != keys.end() && lines >> number)
+            sum += number;
+    return sum;
+}
+
 // Any cgroup on the way up may set the lowest limit.
-void add_cgroups(PinLimits& limits, const std::filesystem::path& mount, std::filesystem::path group, const char* file) {
+void add_cgroups(PinLimits& limits, const std::filesystem::path& mount, std::filesystem::path group, const char* file,
+                 std::initializer_list<std::string_view> held) {
     for (;; group = group.parent_path()) {
         const std::filesystem::path path = mount / group.relative_path() / file;
         struct stat status{};
@@ -35,6 +46,7 @@ void add_cgroups(PinLimits& limits, const std::filesystem::path& mount, std::fil
             std::ifstream(path) >> limit && limit < limits.cgroup && stat(path.c_str(), &status) == 0) {
             limits.cgroup = limit;
             limits.cgroup_identity = status.st_ino;
+            limits.cgroup_held = sum_of(path.parent_path() / "memory.stat", held);
         }
         if (!group.has_relative_path()) return;
     }
@@ -55,10 +67,17 @@ PinLimits PinLimits::of_this_process(const std::filesystem::path& root) {
     std::ifstream groups(root / "proc/self/cgroup");
     for (std::string number, controllers, group;
          std::getline(groups, number, ':') && std::getline(groups, controllers, ':') && std::getline(groups, group);) {
-        if (controllers.empty()) add_cgroups(limits, root / "sys/fs/cgroup", group, "memory.max");
-        if (controllers == "memory") add_cgroups(limits, root / "sys/fs/cgroup/memory", group, "memory.limit_in_bytes");
+        if (controllers.empty()) add_cgroups(limits, root / "sys/fs/cgroup", group, "memory.max", {"anon", "shmem"});
+        if (controllers == "memory")
+            add_cgroups(limits, root / "sys/fs/cgroup/memory", group, "memory.limit_in_bytes",
+                        {"total_rss", "total_shmem"});
     }
     return limits;
+}
+
+std::uint64_t PinLimits::free_memory(const std::filesystem::path& root) {
+    const PinLimits limits = of_this_process(root);
+    return std::min(sum_of(root / "proc/meminfo", {"MemAvailable:"}) << 10, less(limits.cgroup, limits.cgroup_held));
 }
 
 PinBudget::PinBudget(std::span<const PinLimits> local_pes) : host_{local_pes.front().host, local_pes.size()} {

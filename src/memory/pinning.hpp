@@ -14,10 +14,13 @@ struct PinLimits {
     std::uint64_t host = none;
     std::uint64_t cgroup = none;
     std::uint64_t cgroup_identity = 0;  // of the one that sets that limit
+    std::uint64_t cgroup_held = 0;      // by that one, apart from caches that can be dropped
     std::uint64_t locked = none;        // the hard ulimit -l, which counts each registration
 
     // `root` stands for "/".
     static PinLimits of_this_process(const std::filesystem::path& root = "/");
+    // What this process can still take, on its host and in its cgroup.
+    static std::uint64_t free_memory(const std::filesystem::path& root = "/");
 };
 
 // What each PE of a host may have, if all have the same.

@@ -7,13 +7,13 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
-#include <csignal>
 #include <fstream>
 #include <mutex>
 #include <sstream>
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/thread.hpp"
 #include "memory/executable.hpp"
 #include "memory/mapping.hpp"
 
@@ -102,14 +102,10 @@ bool has_other_threads() {
 bool move_to(const Descriptor& file) {
     const Executable& executable = Executable::instance();
     const auto [base, size] = executable.data;
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_BLOCK, &all, &before);
+    const BlockedSignals signals;
     // A hook on mmap might write to a static variable, so none may run between the copy and the move.
     const bool moved = copy_to_file(executable, file.get()) && syscall(SYS_mmap, base, size, PROT_READ | PROT_WRITE,
                                                                        MAP_SHARED | MAP_FIXED, file.get(), 0) != -1;
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
     // This changes nothing, but tells the caches of registered memory that the pages are new.
     return moved && mmap(base, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file.get(), 0) == base;
 }

@@ -21,12 +21,16 @@ std::size_t choose_heap_size(std::optional<std::size_t> asked, std::size_t local
     if (asked && *asked > with_swap)
         throw Error("SHMEM_SYMMETRIC_SIZE asks for ", size_text(*asked), " for each PE, but this host has only ",
                     size_text(with_swap), " of memory. Lower it, or unset it.");
+    if (asked && *asked > largest_file())
+        throw Error("SHMEM_SYMMETRIC_SIZE asks for ", size_text(*asked),
+                    ", but the heap is a file in memory, and ulimit -f allows only ", size_text(largest_file()),
+                    ". Raise that limit, or lower the size.");
     if (asked) return *asked;
     // Each PE maps the heaps of all local PEs, and leaves half of a limited address space to the program.
     rlimit space{};
     getrlimit(RLIMIT_AS, &space);
-    return std::min<std::size_t>(std::clamp<std::size_t>(memory / local_pes, 2ULL << 30, 1ULL << 42),
-                                 space.rlim_cur / 2 / (local_pes + 1));
+    return std::min<std::size_t>({std::clamp<std::size_t>(memory / local_pes, 2ULL << 30, 1ULL << 42),
+                                  space.rlim_cur / 2 / (local_pes + 1), largest_file()});
 }
 
 }  // namespace
@@ -52,13 +56,6 @@ void SymmetricMemory::prefer_huge_pages() const {
 
 std::size_t SymmetricMemory::heap_alignment() const {
     return std::min<std::size_t>(std::bit_floor(segments_[heap_segment].size), 1 << 30);
-}
-
-void SymmetricMemory::make_heap_private() const {
-    const Extent heap = heap_.extent();
-    if (mmap(heap.base, heap.size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, heap_file_.get(),
-             0) == MAP_FAILED)
-        munmap(heap.base, heap.size);
 }
 
 }  // namespace railshmem

@@ -28,9 +28,6 @@ public:
     [[nodiscard]] int heap_file() const { return heap_file_.get(); }
     [[nodiscard]] int scratch_file() const { return scratch_file_.get(); }
 
-    // For a forked child, whose stores must not reach the parent's heap.
-    void make_heap_private() const;
-
 private:
     Segments segments_;
     Descriptor heap_file_;

@@ -1,4 +1,7 @@
 // A worker's links: choosing one, opening it, and sorting out what was in flight when it fails.
+#include <sys/mman.h>
+
+#include "memory/mapping.hpp"
 #include "network/worker.hpp"
 
 namespace railshmem {
@@ -15,6 +18,19 @@ struct ExtraKeys {
 template <class Payload>
 bool read_into(Payload& value, std::span<const std::byte> payload) {
     return payload.size() == sizeof value && std::memcpy(&value, payload.data(), sizeof value);
+}
+
+// A provider that meets a bad address breaks the connection, which looks like a fault of the network.
+void check_buffer(const Request& transfer) {
+    const Form form = transfer.kind.form;
+    if ((form != Form::write && form != Form::read) || transfer.rare.run || transfer.has_let_go()) return;
+    const std::size_t before = reinterpret_cast<std::uintptr_t>(transfer.local) % page_size();
+    if (msync(transfer.local - before, before + transfer.size, MS_ASYNC) == 0 || errno != ENOMEM) return;
+    current_routine = transfer.stream->routine;
+    fail(form == Form::write ? "the source" : "the destination", " is not memory of this process: the ", transfer.size,
+         " bytes at ", Address{transfer.local},
+         " were freed, or lie past the buffer's end. Check the count, and keep the buffer of a non-blocking call until "
+         "the quiet.");
 }
 
 }  // namespace
@@ -191,6 +207,7 @@ void Worker::failed(const Rail::Failure& failure) {
     Link& link = *request.link;
     const bool is_transfer = request.kind.form != Form::message && request.kind.form != Form::flush;
     const bool was_open = link.is_open();
+    if (!failure.is_network_error) check_buffer(request);
     if (was_open) watchdog.note_failure(link, failure.text);
     // An error that is not the network's would come back on every link.
     const bool is_hopeless =
@@ -257,7 +274,10 @@ void Worker::close_due_links() {
         rails().of(*link).rail.close(link->connection);
         drain(link->rails.local);
         close_runs();
-        if (job.failover == 0 && link->has_work()) job.fail_on(*link, "the connection broke");
+        if (job.failover == 0 && link->has_work()) {
+            for (const Request* transfer : in_flight_on(*link)) check_buffer(*transfer);
+            job.fail_on(*link, "the connection broke");
+        }
         if (!recovery.closed(*link, in_flight_on(*link), native, rails())) settle(*link, link->writes);
     }
 }
@@ -267,6 +287,7 @@ void Worker::settle(const Link& link, std::uint64_t writes_landed) {
     resend_batches(link);
     for (Request* transfer : in_flight_on(link)) {
         const bool has_landed = Recovery::has_landed(*transfer, writes_landed);
+        if (!has_landed) check_buffer(*transfer);
         native.take_back(*transfer);
         has_landed ? transfer->stream->delivered(*this, *transfer) : transfer->stream->send_again(*this, *transfer);
     }

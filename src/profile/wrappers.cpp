@@ -88,6 +88,10 @@ RAILSHMEM_AMO_TYPES(TYPED, RAILSHMEM_ATOMIC_ARITHMETIC, WITH_CONTEXT, WORD)
 RAILSHMEM_BITWISE_AMO_TYPES(TYPED, RAILSHMEM_ATOMIC_BITWISE, WITH_CONTEXT, WORD)
 RAILSHMEM_EXTENDED_AMO_TYPES(TYPED, RAILSHMEM_OLD_ATOMIC_ACCESS, WITHOUT_CONTEXT, WORD)
 RAILSHMEM_AMO_TYPES(TYPED, RAILSHMEM_OLD_ATOMIC_ARITHMETIC, WITHOUT_CONTEXT, WORD)
+namespace of_the_untyped_swap {
+constexpr std::size_t width = sizeof(long);
+WITHOUT_CONTEXT(WORD, , _swap, long, long*, long, int)
+}  // namespace of_the_untyped_swap
 namespace of_signals {
 constexpr size_t width = sizeof(uint64_t);
 WITH_CONTEXT(WORD, , _signal_set, void, uint64_t*, uint64_t, int)

@@ -5,6 +5,7 @@
 #include <cstdio>
 
 #include "config.h"
+#include "memory/heap_snapshot.hpp"
 #include "memory/shared_data.hpp"
 
 namespace railshmem {
@@ -36,9 +37,14 @@ std::optional<SuppliedHeap> supplied_heap;
 
 void prepare_for_exit_and_fork() {
     on_exit([](int status, void*) { exit_status = status; }, nullptr);
-    pthread_atfork(nullptr, nullptr, [] {
+    const auto before_fork = [] {
+        const Runtime* live = is_forked_child ? nullptr : live_runtime.load();
+        live ? heap_snapshot::before_fork(live->memory().segments()[heap_segment], live->memory().heap_file())
+             : heap_snapshot::before_fork({}, -1);
+    };
+    pthread_atfork(before_fork, heap_snapshot::in_parent, [] {
         is_forked_child = true;
-        if (const Runtime* live = live_runtime) live->memory().make_heap_private();
+        heap_snapshot::in_child();
     });
 }
 
@@ -88,6 +94,7 @@ void initialize(bool finalizes_at_exit) {
     const std::lock_guard lock(mutex);
     if (finalizes_at_exit && std::exchange(owes_no_finalize, true) && initializations > 0) return;
     if (initializations++ > 0) return;
+    reserve_standard_descriptors();
     prepare_static_data();
     Launcher& launcher = Launcher::instance();
     launcher.begin_round();

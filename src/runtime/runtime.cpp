@@ -39,8 +39,35 @@ Runtime::Runtime(Launcher& launcher, Settings settings, bool expects_devices)
         std::make_unique<ExtraHeaps>(extra_memory_, teams_->world().group, others, settings_.device_heap_size);
     job_exit_ = std::make_unique<JobExit>(launcher, teams_->node_of());
     if (settings_.debug) describe_self();
+    compare_settings();
     start_heap_and_checks();
     start_collector(settings_.wants_profile);
+}
+
+// PEs that differed in these would wait for each other for ever, or lose updates.
+void Runtime::compare_settings() {
+    struct Fact {
+        std::uint32_t value;
+        const char* difference;
+    };
+    const std::array facts{
+        Fact{static_cast<std::uint32_t>(settings_.checking), "differ in SHMEM_CHECK"},
+        Fact{collector.give != nullptr, "differ in whether LD_PRELOAD has the profiler"},
+        Fact{network_ && network_->info().native_atomics, "carry out atomics differently, by SHMEM_OFI_BATCH"}};
+    // The greatest and the least value of each, with the first PE that has it.
+    std::array<std::uint64_t, 2 * facts.size()> extremes{};
+    for (std::size_t i = 0; i < extremes.size(); ++i)
+        extremes[i] = std::uint64_t{i % 2 ? ~facts[i / 2].value : facts[i / 2].value} << 32 |
+                      ~static_cast<std::uint32_t>(routes.me);
+    teams_->world().group.combine_all(extremes.data(), extremes.size(), reduction_by<Max, std::uint64_t>);
+    for (std::size_t i = 0; i < facts.size(); ++i) {
+        const auto other = static_cast<int>(
+            std::max(~static_cast<std::uint32_t>(extremes[2 * i]), ~static_cast<std::uint32_t>(extremes[2 * i + 1])));
+        // One of the two is PE 0, and the others wait in the next exchange.
+        if (other != 0 && routes.me == 0)
+            throw Error("PE 0 and PE ", other, ' ', facts[i].difference,
+                        ". Give all PEs the same value: oshrun passes it on, and mpirun needs -x.");
+    }
 }
 
 // Its exchange is start-up's last barrier.

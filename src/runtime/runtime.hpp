@@ -39,6 +39,7 @@ public:
 
 private:
     void set_routes();
+    void compare_settings();
     void start_heap_and_checks();
     void describe_self() const;
 

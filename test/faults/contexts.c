@@ -116,3 +116,12 @@ CASE(context_lifetimes) {
     const long before = descriptors_after(20), after = descriptors_after(LIFETIMES);
     REQUIRE(after <= before + SLACK, "%d contexts took the descriptors from %ld to %ld", LIFETIMES, before, after);
 }
+
+/* So many that a search of them for each would outlast the test's limit. */
+CASE(many_contexts) {
+    enum { count = 400000 };
+    shmem_ctx_t* contexts = (shmem_ctx_t*)private_memory(count * sizeof(shmem_ctx_t));
+    for (long i = 0; i < count; i++) contexts[i] = new_context(0);
+    for (long i = 0; i < count; i++) shmem_ctx_destroy(contexts[i * 7 % count]);
+    free((void*)contexts);
+}

@@ -1,4 +1,6 @@
 /* Mistakes that users make. The runtime must end the job, so a case that returns has failed. */
+#include <sys/mman.h>
+
 #include "faults.h"
 
 static long word;
@@ -34,6 +36,62 @@ CASE(not_symmetric) {
     long on_stack = 0;
     long* address = argument_is(1, "stack") ? &on_stack : argument_is(1, "malloc") ? (long*)private_memory(8) : NULL;
     if (me == 0) access_word(argument(0), address, pes - 1);
+}
+
+/* null ROUTINE, with a null pointer that is not a remote address. */
+CASE(null) {
+    static long other;
+    static uint64_t signal;
+    static size_t received;
+    const size_t one = 1, zero = 0;
+    shmem_team_t world = SHMEM_TEAM_WORLD;
+    if (argument_is(0, "long_put")) shmem_long_put(&word, NULL, 1, 0);
+    if (argument_is(0, "long_get_nbi")) shmem_long_get_nbi(NULL, &word, 1, 0);
+    if (argument_is(0, "long_iput")) shmem_long_iput(&word, NULL, 1, 1, 1, 0);
+    if (argument_is(0, "long_iget")) shmem_long_iget(NULL, &word, 1, 1, 1, 0);
+    if (argument_is(0, "long_put_signal")) shmem_long_put_signal(&word, NULL, 1, &signal, 1, SHMEM_SIGNAL_SET, 0);
+    if (argument_is(0, "long_atomic_fetch_nbi")) shmem_long_atomic_fetch_nbi(NULL, &word, 0);
+    if (argument_is(0, "long_atomic_fetch_min_nbi")) shmemx_long_atomic_fetch_min_nbi(NULL, &word, 1, 0);
+    if (argument_is(0, "long_test_some")) shmem_long_test_some(&word, 1, NULL, NULL, SHMEM_CMP_EQ, 0);
+    if (argument_is(0, "long_test_all_vector")) shmem_long_test_all_vector(&word, 1, NULL, SHMEM_CMP_EQ, NULL);
+    if (argument_is(0, "long_broadcast")) shmem_long_broadcast(world, &word, NULL, 1, 0);
+    if (argument_is(0, "long_fcollect")) shmem_long_fcollect(world, NULL, &word, 1);
+    if (argument_is(0, "long_alltoall")) shmem_long_alltoall(world, &word, NULL, 1);
+    if (argument_is(0, "long_sum_reduce")) shmem_long_sum_reduce(world, NULL, &word, 1);
+    if (argument_is(0, "long_sum_inscan")) shmem_long_sum_inscan(world, &word, NULL, 1);
+    if (argument_is(0, "exchange")) shmemx_exchange(world, &other, 1, &received, NULL, &one, &zero, sizeof other);
+    if (argument_is(0, "pe_quiet")) shmem_pe_quiet(NULL, 1);
+    if (argument_is(0, "ctx_create")) shmem_ctx_create(0, NULL);
+    if (argument_is(0, "ctx_get_team")) shmem_ctx_get_team(SHMEM_CTX_DEFAULT, NULL);
+    if (argument_is(0, "team_split_strided")) shmem_team_split_strided(world, 0, 1, 1, NULL, 0, NULL);
+    if (argument_is(0, "team_split_2d")) shmem_team_split_2d(world, 1, NULL, 0, &world, NULL, 0, NULL);
+    if (argument_is(0, "query_thread")) shmem_query_thread(NULL);
+    if (argument_is(0, "info_get_name")) shmem_info_get_name(NULL);
+    if (argument_is(0, "pcntr_get_all")) shmemx_pcntr_get_all(SHMEM_CTX_DEFAULT, NULL);
+    fail_check("it was not refused");
+}
+
+/* no_team number|zeros|context */
+CASE(no_team) {
+    void* handle = argument_is(0, "number")  ? (void*)0x1000
+                   : argument_is(0, "zeros") ? (void*)private_memory(4 * KIB)
+                                             : (void*)new_context(0);
+    shmem_team_sync((shmem_team_t)handle);
+    fail_check("it was not refused");
+}
+
+/* freed_buffer put|get. The transfer is too large to be copied, so only the provider touches the buffer. */
+CASE(freed_buffer) {
+    uint64_t* remote = symmetric(4 * MIB);
+    meet_everyone();
+    if (me != 0) return;
+    /* The kernel fills holes from the top down, so one that lies far below the others stays. */
+    char* local = mmap((void*)0x200000000000, 4 * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    /* At the ends of a stripe that it receives, the provider copies by itself, and would crash. */
+    argument_is(0, "put") ? munmap(local, 4 * MIB) : munmap(local + 2 * MIB + 48 * KIB, 16 * KIB);
+    argument_is(0, "put") ? shmem_putmem(remote, local, 4 * MIB, 1) : shmem_getmem(local, remote, 4 * MIB, 1);
+    shmem_quiet();
+    fail_check("it was not refused");
 }
 
 /* too_long ELEMENTS. The transfer starts in the heap, and ends far outside it. */

@@ -60,6 +60,7 @@ int use(long* words, const double* constant, uint64_t* flag) {
     shmemx_long_sum_exscan(teams[0], words, words, 1);
     shmemx_signal_add(flag, 1, 0);
     shmem_wait_until(words, SHMEM_CMP_EQ, 0);
+    shmem_swap(words, shmem_long_atomic_fetch_or(words, 1, 0), 0);
     shmem_sync(0, 0, 1, sync_words);
     pshmem_putmem(words, constant, pshmem_size_g((size_t*)flag, 0), p_my_pe());
 #if defined(__cplusplus) || __STDC_VERSION__ >= 201112L

@@ -68,11 +68,16 @@ START_TEST(the_lowest_cgroup_on_the_way_up_sets_the_limit) {
     const std::uint64_t without = PinLimits::of_this_process(root).cgroup;
     write("sys/fs/cgroup/job/memory.max", "2000\n");
     const std::uint64_t unified = PinLimits::of_this_process(root).cgroup;
+    write("proc/meminfo", "MemTotal: 9 kB\nMemAvailable: 1 kB\n");
+    const std::uint64_t free_on_host = PinLimits::free_memory(root);
+    write("sys/fs/cgroup/job/memory.stat", "anon 1000\nfile 900\nshmem 300\nshmem_thp 7\n");
+    const std::uint64_t free_in_cgroup = PinLimits::free_memory(root);
     write("proc/self/cgroup", "5:cpu:/other\n4:memory:/job\n");
     write("sys/fs/cgroup/memory/job/memory.limit_in_bytes", "1000\n");
     const std::uint64_t older = PinLimits::of_this_process(root).cgroup;
     std::filesystem::remove_all(root);
     ck_assert(without == PinLimits::none && unified == 2000 && older == 1000);
+    ck_assert(free_on_host == 1024 && free_in_cgroup == 700);
 }
 
 START_TEST(a_large_heap_spans_a_few_regions) {

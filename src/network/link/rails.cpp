@@ -5,7 +5,8 @@
 namespace railshmem {
 
 Rails::Rails(const Job& job, const Setup& setup, bool listens) : job_(job), offloads_rma_(setup.provider.offloads_rma) {
-    const Rail::Options options{setup.settings.queue_depth, listens, setup.settings.failover_seconds > 0};
+    const Rail::Options options{setup.settings.queue_depth, listens, setup.settings.failover_seconds > 0,
+                                setup.settings.ports};
     std::size_t posts = 0;
     for (const Nic* nic : setup.nics) {
         in_use_ |= bit(size());
