@@ -47,7 +47,10 @@ public:
         }
         // Nothing that a link carries later is sure to land after a write to a GPU.
         is_scattered_ |= request.link != link_ || form == Form::atomic || request.rare.writes_device;
-        if (form == Form::batch) last_batch_ = request.number;
+        if (form != Form::batch) return;
+        last_batch_ = request.number;
+        // An earlier copy may be applied without regard to the batch that this one names, which breaks the chain.
+        is_scattered_ |= request.rare.is_repeat;
     }
 
     // It was delivered, or is to be sent again.

@@ -20,8 +20,9 @@ constexpr unsigned prompt_signals = 4;
 // With more open batches than this, each waits for as many ticks as there are such groups, so long as it grows. A PE
 // would otherwise send a message to every node in every tick.
 constexpr unsigned batches_per_tick = 20;
-// A refused batch waits so long, and twice as long each time.
+// A refused batch waits so long, and twice as long each time, up to 50 ms.
 constexpr Seconds first_resend = 1e-4;
+constexpr unsigned resend_doublings = 9;
 
 // Streams.
 

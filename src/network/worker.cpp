@@ -108,6 +108,7 @@ void Worker::close_runs() {
 }
 
 [[gnu::noinline]] void Worker::make_room(const Destination& destination) {
+    lacked_room_ = true;
     close_runs();
     if (native.has_needed_flushes()) for_each_busy([&](Stream& stream) { stream.flush(*this); });
     if (destination.buffers == 0) return;
@@ -261,6 +262,7 @@ void Worker::tick() {
         std::vector<Peer*> busy;
         for_each_busy([&](const Stream& stream) { busy.push_back(stream.destination().peer); });
         monitor.hold_round(std::move(busy), transport, recovery);
+        monitor.cut_stuck_links(std::exchange(lacked_room_, false) || receiver.lacks_replies(), transport, recovery);
     }
     do_chores(SIZE_MAX);
     // Work first, or probes could take the last room in a queue every time.
@@ -333,8 +335,13 @@ void Worker::ended(Run& run) {
     if (batch->rare.time != 0) link.lost(batch->load());
     batch->kind.state = State::refused;
     batch->rare.time = now() + tuning::first_resend * (1U << batch->rare.failures);
-    batch->rare.failures += batch->rare.failures < 9;
     refused_batches.append(batch);
+    if (batch->rare.failures < tuning::resend_doublings) return void(++batch->rare.failures);
+    // It may be waiting for the oldest. Without a connection that can be lost with no word, and the refusals would keep
+    // the link from ever seeming silent.
+    if (Request& oldest = *destination->sender.oldest();
+        !rails().limits().can_cut && oldest.link && oldest.kind.state == State::sent)
+        oldest.stream->send_again(*this, oldest);
 }
 
 [[gnu::always_inline]] inline void Worker::received(std::size_t rail, const MessageHeader& header,

@@ -187,6 +187,7 @@ private:
     Seconds events_read_ = 0;
     Seconds connecting_until_ = 0;  // so long every idle poll reads the events
     unsigned busy_polls_ = 0;       // since the clock was read
+    bool lacked_room_ = false;      // a call did, since the monitor's last round
     bool has_bulk_ = false;         // came in the last poll
 };
 

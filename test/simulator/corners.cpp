@@ -89,4 +89,57 @@ void crowded_probes() {
     }
 }
 
+// A link delivers but hears nothing, so its batches are acknowledged on the other while the provider keeps their
+// buffers.
+void held_buffers() {
+    for (std::uint64_t seed = 1; seed <= 10; ++seed) {
+        Scheduler scheduler(seed);
+        Blueprint plan;
+        plan.hosts = {1, 1};
+        plan.rails = 2;
+        plan.settings.policy = Policy::round_robin;
+        plan.capacities.buffers = 6;
+        plan.habits.send_buffer = 0;
+        Cluster cluster(scheduler, plan);
+        const auto put_some = [](Pe& pe) {
+            for (int left = 40; left > 0; --left)
+                put(default_context, pe.words(), pe.words(), 8 << 10, 1, Blocking::yes);
+            quiet_far(default_context, 1);
+        };
+        cluster.run([&](Pe& pe) {
+            if (pe.number == 0) {
+                put_some(pe);
+                cluster.fabric.blocks = [&](const Crossing& packet) { return &packet.from == &cluster.cables[1][1]; };
+                put_some(pe);
+            }
+            barrier(pe);
+        });
+    }
+}
+
+// A reset loses a datagram with no word. A later batch is refused until that one is answered, so the link is not
+// silent.
+void lost_batch() {
+    for (std::uint64_t seed = 1; seed <= 20; ++seed) {
+        Scheduler scheduler(seed);
+        Blueprint plan;
+        plan.hosts = {1, 1};
+        plan.provider = provider_row("tcp;ofi_rxm");
+        plan.capacities.replies = 1;
+        Cluster cluster(scheduler, plan);
+        cluster.run([&](Pe& pe) {
+            if (pe.number == 0) {
+                Context other = open_context(Purpose::shared);
+                get_element(default_context, pe.words(), 1);
+                put_element(default_context, pe.words(), seed, 1);
+                cluster.fabric.reset_connections(cluster.cables[0][0]);
+                sleep_for(0.01);
+                get(other, pe.words(), pe.words(), 1 << 10, 1, Blocking::yes);
+                require(pe.words()[0] == seed, "a put is lost");
+            }
+            barrier(pe);
+        });
+    }
+}
+
 }  // namespace simulator

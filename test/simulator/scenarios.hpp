@@ -13,6 +13,8 @@ void waiting_thread();
 void mute_link();
 void crowded_probes();
 void crossed_questions();
+void held_buffers();
+void lost_batch();
 void bystander();
 void dead_nic();
 void firewall();

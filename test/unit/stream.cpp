@@ -36,6 +36,18 @@ START_TEST(a_fence_is_free_behind_one_connection) {
     ck_assert(stream.admit(Form::write, true) == Admission::wait);
 }
 
+// Its first copy may be applied before the batch that its second names.
+START_TEST(nothing_follows_a_batch_that_was_sent_again) {
+    InFlight stream;
+    stream.send(Form::batch, 0, 1);
+    Request& second = stream.send(Form::batch, 0, 2);
+    stream.left(second);
+    second.rare.is_repeat = true;
+    stream.sent(second);
+    stream.fence();
+    ck_assert(stream.admit(Form::batch, true) == Admission::wait);
+}
+
 START_TEST(a_fence_waits_for_all_of_several_links) {
     InFlight stream;
     const Request& first = stream.send(Form::write, 0);
@@ -176,7 +188,8 @@ const bool stream_tests = add_tests(
     "stream",
     {a_fence_is_free_behind_one_connection, a_fence_waits_for_all_of_several_links,
      a_write_does_not_follow_a_batch_and_nothing_waits_for_a_read, batches_on_one_link_name_their_predecessors,
-     a_fence_waits_for_its_own_target_alone, what_follows_a_fence_keeps_to_the_connection_of_what_is_before_it,
+     nothing_follows_a_batch_that_was_sent_again, a_fence_waits_for_its_own_target_alone,
+     what_follows_a_fence_keeps_to_the_connection_of_what_is_before_it,
      a_signal_stands_aside_for_other_work_but_not_for_a_fence,
      a_call_on_an_idle_stream_leaves_at_once_and_the_next_ones_share_a_batch, a_batch_leaves_when_it_is_full,
      only_a_few_signals_between_two_waits_leave_at_once,

@@ -32,6 +32,7 @@ public:
         if (!owed_.empty() && most_urgent_ >= at_least) send_acknowledgements(at_least, rails);
     }
     [[nodiscard]] bool owes_any() const { return !owed_.empty(); }
+    [[nodiscard]] bool lacks_replies() const { return replies_.available() == 0; }
 
     // Batches so far, repeated and refused ones included.
     [[nodiscard]] std::uint64_t received() const { return received_; }

@@ -27,6 +27,7 @@ public:
     }
 
     [[nodiscard]] bool has_unanswered() const { return oldest_ < next_; }
+    [[nodiscard]] Request* oldest() const { return find(oldest_); }
     // Null if it has been answered.
     [[nodiscard]] Request* find(std::uint64_t number) const {
         return number - oldest_ < next_ - oldest_ ? unanswered_[number % tuning::credits] : nullptr;

@@ -43,7 +43,6 @@ void LinkMonitor::hold_round(std::vector<Peer*> busy, Transport& transport, Reco
     busy.erase(std::unique(busy.begin(), busy.end()), busy.end());
     has_suspects_ = false;
     for (Peer* peer : busy) examine(*peer, transport, recovery);
-    if (transport.rails.limits().can_cut) cut_stuck_links(transport, recovery);
     doubt_failed_rails(peers);
 
     std::erase_if(troubled_, [](const Link* link) { return link->health == Health::up; });
@@ -109,10 +108,12 @@ void LinkMonitor::examine(Peer& peer, Transport& transport, Recovery& recovery) 
     }
 }
 
-// A dead link on which we only answered holds entries of the queue too, and no work of ours would find it out.
-void LinkMonitor::cut_stuck_links(Transport& transport, Recovery& recovery) const {
+void LinkMonitor::cut_stuck_links(bool lacks_buffers, Transport& transport, Recovery& recovery) const {
     Rails& rails = transport.rails;
-    const auto is_short = [](const RailQueue& queue) { return 2 * queue.free <= queue.rail.limits().posts; };
+    if (!rails.limits().can_cut) return;
+    const auto is_short = [&](const RailQueue& queue) {
+        return lacks_buffers || 2 * queue.free <= queue.rail.limits().posts;
+    };
     bool any_is_short = false;
     for (std::size_t rail = 0; rail < rails.size(); ++rail) any_is_short |= is_short(rails[rail]);
     if (!any_is_short) return;

@@ -22,6 +22,9 @@ public:
     bool starts_round(Seconds time, Seconds slack);
     // `busy` are the peers that have work, in any order and with repeats.
     void hold_round(std::vector<Peer*> busy, Transport& transport, Recovery& recovery);
+    // Once a round. A dead link with no work of ours, which would find it out, may still have messages that hold
+    // buffers and entries of the queue.
+    void cut_stuck_links(bool lacks_buffers, Transport& transport, Recovery& recovery) const;
     // Sends the probes that had to wait for a connection or for room.
     void send_probes(Transport& transport, Recovery& recovery, Seconds time);
 
@@ -42,7 +45,6 @@ public:
 
 private:
     void examine(Peer& peer, Transport& transport, Recovery& recovery);
-    void cut_stuck_links(Transport& transport, Recovery& recovery) const;
     void allow_longer(Link& link) const;
     void probe(Link& link);
     void doubt_failed_rails(Peers& peers);
