@@ -22,6 +22,9 @@ public:
         if (std::exchange(phase_, phase) != phase) before_fence_ = in_flight_;
     }
 
+    // Nothing of an earlier phase is unfinished.
+    void lift_fence() { before_fence_ = 0; }
+
     [[nodiscard]] bool is_fenced() const { return before_fence_ > 0; }
     // A write lands as it arrives, but a batch only when it is applied, so a write could overtake a batch.
     [[nodiscard]] Verdict admit(Form form, bool links_keep_order) const {

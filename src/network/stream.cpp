@@ -217,7 +217,15 @@ bool Stream::may_leave(Worker& worker, Request& request) {
         }
     }
     ordering_.enter(request.phase);
+    // A repeat must not wait for others of its own phase, which the target may refuse until it has come.
+    if (request.rare.is_repeat && ordering_.is_fenced() && !has_work_before(request.phase)) ordering_.lift_fence();
     return true;
+}
+
+bool Stream::has_work_before(std::uint64_t phase) const {
+    for (const Request* other = unfinished_.first(); other; other = other->in_stream.next)
+        if (other->phase < phase && other->kind.form != Form::read) return true;
+    return false;
 }
 
 // A provider that copies one write after another puts no barrier between them.

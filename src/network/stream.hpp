@@ -113,6 +113,7 @@ private:
     void enter(Worker& worker, Request& request, std::uint64_t epoch);
     void enter_phase(std::uint64_t epoch);
     bool may_leave(Worker& worker, Request& request);
+    [[nodiscard]] bool has_work_before(std::uint64_t phase) const;
     Ordering::Verdict judge(Worker& worker, Form form) const;
     std::optional<Start> send_first(Worker& worker, Request& request);
     [[nodiscard]] Urgency urgency(const Worker& worker) const;

@@ -106,6 +106,26 @@ START_TEST(what_follows_a_fence_keeps_to_the_connection_of_what_is_before_it) {
     ck_assert(one && one != &job.link(0, 1, 0));
 }
 
+START_TEST(a_repeat_does_not_wait_for_its_own_phase) {
+    MadeUpJob job({.rails = 2});
+    job.connect();
+    const auto send = [&](std::uint64_t value) -> Request& {
+        Request& batch = job.put(1, 8 * value, &value, sizeof value);
+        network::flush(job.streams());
+        return batch;
+    };
+    Request& first = send(1);
+    const Request& second = send(2);
+    job.fence();
+    const Request& fenced = send(3);
+    ck_assert(is_sent(second) && second.link != first.link && !is_sent(fenced));
+    first.stream->send_again(job.worker(), first);
+    job.worker().issued();
+    ck_assert(is_sent(first) && !is_sent(fenced));
+    job.quiet();
+    ck_assert_uint_eq(job.word(1, 24), 3);
+}
+
 START_TEST(a_signal_stands_aside_for_other_work_but_not_for_a_fence) {
     MadeUpJob job({.provider = "efa"});
     job.connect();
@@ -189,7 +209,7 @@ const bool stream_tests = add_tests(
     {a_fence_is_free_behind_one_connection, a_fence_waits_for_all_of_several_links,
      a_write_does_not_follow_a_batch_and_nothing_waits_for_a_read, batches_on_one_link_name_their_predecessors,
      nothing_follows_a_batch_that_was_sent_again, a_fence_waits_for_its_own_target_alone,
-     what_follows_a_fence_keeps_to_the_connection_of_what_is_before_it,
+     what_follows_a_fence_keeps_to_the_connection_of_what_is_before_it, a_repeat_does_not_wait_for_its_own_phase,
      a_signal_stands_aside_for_other_work_but_not_for_a_fence,
      a_call_on_an_idle_stream_leaves_at_once_and_the_next_ones_share_a_batch, a_batch_leaves_when_it_is_full,
      only_a_few_signals_between_two_waits_leave_at_once,
