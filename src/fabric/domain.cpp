@@ -2,8 +2,9 @@
 
 #include <netinet/in.h>
 #include <rdma/fi_cm.h>
-#include <unistd.h>
+#include <sys/un.h>
 
+#include "base/descriptor.hpp"
 #include "base/random.hpp"
 #include "base/sanitizer.hpp"
 
@@ -17,6 +18,21 @@ fi_hmem_iface interface_named(std::string_view name) {
         if (name == fi_tostr_r(text.data(), text.size(), &interface, FI_TYPE_HMEM_IFACE)) return interface;
     }
     return FI_HMEM_SYSTEM;
+}
+
+// rxm may crash if its TCP port is taken, so that is tried first. The result is a name that keeps the host's other PEs
+// off the port while the provider opens it, or -1 if the port is not free.
+Descriptor claim_port(const fi_info& info, unsigned port) {
+    sockaddr_un name{AF_UNIX, {}};
+    concat("railshmem-port-", port, '-', info.domain_attr->name).copy(name.sun_path + 1, sizeof name.sun_path - 1);
+    Descriptor claim(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    const auto* address = static_cast<const sockaddr*>(info.src_addr);
+    const Descriptor trial(socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    const int on = 1;
+    setsockopt(trial.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
+    const bool is_free = bind(claim.get(), reinterpret_cast<const sockaddr*>(&name), sizeof name) == 0 &&
+                         bind(trial.get(), address, static_cast<socklen_t>(info.src_addrlen)) == 0;
+    return is_free ? std::move(claim) : Descriptor();
 }
 
 }  // namespace
@@ -57,25 +73,23 @@ Domain::Domain(const Nic& nic, const Provider& provider, std::size_t queue_size,
         });
 }
 
-// Providers disagree about which call finds a port taken, and about its error.
+// verbs has ports of its own, which only the attempt finds taken. Providers disagree about the call and its error.
 void Domain::on_free_port(PortRange ports, const std::function<void(fi_info&)>& listen) const {
     const std::uint32_t format = info_->addr_format;
     if (ports.first == 0 || !info_->src_addr ||
         (format != FI_SOCKADDR && format != FI_SOCKADDR_IN && format != FI_SOCKADDR_IN6))
         return listen(*info_);
     const Info info(fi_dupinfo(info_.get()));
-    const unsigned count = ports.last - ports.first + 1;
     static_assert(offsetof(sockaddr_in, sin_port) == offsetof(sockaddr_in6, sin6_port));
-    // The PEs of a host start at different places, so that few meet.
-    for (unsigned tried = 0, start = static_cast<unsigned>(getpid());; ++tried) try {
-            static_cast<sockaddr_in*>(info->src_addr)->sin_port =
-                htons(static_cast<std::uint16_t>(ports.first + (start + tried) % count));
-            return listen(*info);
+    std::string last_error;
+    for (unsigned port = ports.first; port <= ports.last; ++port) try {
+            static_cast<sockaddr_in*>(info->src_addr)->sin_port = htons(static_cast<std::uint16_t>(port));
+            if (const Descriptor claim = claim_port(*info, port); claim.get() >= 0) return listen(*info);
         } catch (const NicError& error) {
-            if (tried + 1 == count)
-                throw NicError(nic_, concat("no port from ", ports.first, " to ", ports.last,
-                                            " could be opened. Widen SHMEM_OFI_PORTS. For the last, ", error.what()));
+            last_error = concat(" The last attempt: ", error.what());
         }
+    throw NicError(nic_, concat("no port from ", ports.first, " to ", ports.last, " could be opened on NIC ", nic_.name,
+                                ". Widen SHMEM_OFI_PORTS.", last_error));
 }
 
 int Domain::bind(fid_ep& endpoint) const {
