@@ -125,6 +125,9 @@ void set_provider_defaults() {
     // rxm's inner queue gets 128 entries for each, which with 1,024 is more than some devices allow. What is in flight
     // on an endpoint does not grow with the job. cxi sizes a queue of its own by this, and needs no help.
     if (access("/sys/class/cxi", F_OK) != 0) setenv("FI_UNIVERSE_SIZE", "128", 0);
+    // sockets only peeks at a header until all of it has come. Its first bytes can then hold the kernel's whole default
+    // buffer, and the rest never arrives. This one is larger than the batches that a link may have in flight.
+    setenv("FI_SOCKETS_MAX_BUF_SZ", "1048576", 0);
     // With matching in hardware alone, many senders can use up the NIC's list entries.
     setenv("FI_CXI_RX_MATCH_MODE", "hybrid", 0);
     // Neighbours share memory without it, and with it efa's queues have no descriptor.
