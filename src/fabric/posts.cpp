@@ -133,7 +133,7 @@ long Rail::write_word(RemoteRegion& region, const void* from, PostContext& conte
     return described.write(described.endpoint, &described.message, described.write_flags);
 }
 
-long Rail::read(RemoteRegion& region, void* to, std::size_t size, std::uint64_t from, PostContext& context) {
+long Rail::read(RemoteRegion& region, void* to, std::uint64_t from, std::size_t size, PostContext& context) {
     if (Description& described = description_of(region); described.request_data != 0) {
         ReadRequest& request = described.request;
         request.from.addr = from;

@@ -147,7 +147,7 @@ public:
     // These complete once their effect is visible at the target, as far as the provider's Proof goes.
     static long write(RemoteRegion& region, const void* from, std::size_t size, std::uint64_t to, PostContext& context);
     static long write_word(RemoteRegion& region, const void* from, PostContext& context, std::uint64_t to);
-    static long read(RemoteRegion& region, void* to, std::size_t size, std::uint64_t from, PostContext& context);
+    static long read(RemoteRegion& region, void* to, std::uint64_t from, std::size_t size, PostContext& context);
     static long atomic(RemoteRegion& region, AtomicOp op, std::uint8_t size, bool fetches, std::uint64_t target,
                        AtomicWords& words, PostContext& context);
     // For all operations but compare-and-swap.

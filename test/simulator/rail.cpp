@@ -212,7 +212,7 @@ long Rail::fetch_word(RemoteRegion& region, AtomicWords& words, PostContext& con
     return atomic(region, op, sizeof words.result, true, target, words, context);
 }
 
-long Rail::read(RemoteRegion& region, void* to, std::size_t size, std::uint64_t from, PostContext& context) {
+long Rail::read(RemoteRegion& region, void* to, std::uint64_t from, std::size_t size, PostContext& context) {
     simulator::Description& described = simulator::description_of(region);
     const auto [socket, status] = simulator::admit(described, to, size);
     if (!socket) return status;

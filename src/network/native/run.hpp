@@ -64,7 +64,7 @@ struct Run {
     }
     [[gnu::always_inline]] bool get(void* destination, Location from, std::size_t size) {
         Entry& entry = add(destination, from, size);
-        return Rail::read(region, &entry.bytes, size, from.bits + to_address, entry.context) == 0 || remove();
+        return Rail::read(region, &entry.bytes, from.bits + to_address, size, entry.context) == 0 || remove();
     }
     template <Kind which>
     [[gnu::always_inline]] bool atomic(Location target, const Atomic& atomic, void* result) {

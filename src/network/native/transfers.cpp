@@ -32,7 +32,7 @@ std::uint64_t describe(RemoteRegion& region, Link& link, Location place, Rail& r
 long read_byte(Request& into, Link& link, Location place, Rail& rail) {
     RemoteRegion region;
     const std::uint64_t address = describe(region, link, place, rail, rail.descriptor_of(into.bytes.data(), 1));
-    return Rail::read(region, into.bytes.data(), 1, address, into.context);
+    return Rail::read(region, into.bytes.data(), address, 1, into.context);
 }
 
 }  // namespace
@@ -183,7 +183,7 @@ long NativeTransfers::post(Request& request, Link& link, Rails& rails) {
     if (request.rare.is_silent) rail.omit_completions(region);
     switch (request.kind.form) {
         case Form::write: return Rail::write(region, data, request.size, address, request.context);
-        case Form::read: return Rail::read(region, data, request.size, address, request.context);
+        case Form::read: return Rail::read(region, data, address, request.size, request.context);
         default:
             return Rail::atomic(region, request.op, static_cast<std::uint8_t>(request.size),
                                 request.kind.direction == inward, address, request.words, request.context);
