@@ -28,6 +28,7 @@ Descriptor claim_port(const fi_info& info, unsigned port) {
     Descriptor claim(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
     const auto* address = static_cast<const sockaddr*>(info.src_addr);
     const Descriptor trial(socket(address->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    if (claim.get() < 0 || trial.get() < 0) return Descriptor();
     const int on = 1;
     setsockopt(trial.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
     const bool is_free = bind(claim.get(), reinterpret_cast<const sockaddr*>(&name), sizeof name) == 0 &&

@@ -6,7 +6,7 @@
 
 #include <algorithm>
 #include <array>
-#include <future>
+#include <atomic>
 #include <mutex>
 #include <optional>
 #include <vector>
@@ -118,15 +118,15 @@ bool copy_aside(const Fork& fork, const std::vector<Range>& ranges, std::size_t 
     pthread_mutexattr_setpshared(&shared, PTHREAD_PROCESS_SHARED);
     pthread_mutexattr_setrobust(&shared, PTHREAD_MUTEX_ROBUST);
     if (has_thread_sanitizer() || pthread_mutex_init(fork.copying, &shared) != 0) return false;
-    std::promise<void> locked;
-    const std::future<void> has_locked = locked.get_future();
-    copier = new std::thread(start_thread("shmem-snapshot", [=, locked = std::move(locked)]() mutable {
+    static std::atomic_flag has_locked;
+    copier = new std::thread(start_thread("shmem-snapshot", [=] {
         pthread_mutex_lock(fork.copying);
-        locked.set_value();
+        has_locked.test_and_set();
         copy_pages(fork.heap, ranges, total);
         pthread_mutex_unlock(fork.copying);
     }));
-    has_locked.wait();
+    while (!has_locked.test()) std::this_thread::yield();
+    has_locked.clear();
     return true;
 } catch (const std::system_error&) {
     return false;
@@ -166,6 +166,7 @@ void in_parent() {
     if (!fork || !fork->copying) return;
     const int forks_error = errno;
     close(fork->pipe[1]);
+    // NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): other forks are to wait
     for (char nothing = 0; read(fork->pipe[0], &nothing, 1) < 0 && errno == EINTR;) continue;
     close(fork->pipe[0]);
     pthread_mutex_lock(fork->copying);
