@@ -12,12 +12,12 @@ inline std::size_t small_limit(const Group& group) {
     return (group.layout().leaders.size() == 1 ? 2 : 4) * Group::control_size;
 }
 
-inline bool fits_in_notes(const Group& group, std::size_t size, const Reduction& reduction) {
+inline bool fits_in_messages(const Group& group, std::size_t size, const Reduction& reduction) {
     return size <= small_limit(group) / (reduction.widening ? 2 : 1);
 }
 
 // Combines values in place, a message at a time: any number, unless they are widened.
-void combine_in_notes(Group& group, void* values, std::size_t count, const Reduction& reduction);
+void combine_in_messages(Group& group, void* values, std::size_t count, const Reduction& reduction);
 
 // Each node's lanes hold one slice of `dest` each. Gives every member of the node all the slices.
 void share_slices(Group& group, std::byte* dest, std::size_t count, std::size_t element_size);

@@ -28,10 +28,10 @@ void end_phase(Group& group) {
 void reduce_extra(Group& group, std::byte* dest, const void* source, std::size_t count, const Reduction& reduction) {
     const std::size_t width = reduction.element_size;
     locate_anywhere(dest, times(count, width));
-    if (fits_in_notes(group, count * width, reduction)) {
+    if (fits_in_messages(group, count * width, reduction)) {
         alignas(16) std::array<std::byte, 4 * Group::control_size> values;
         copy_anywhere(values.data(), source, count * width);
-        combine_in_notes(group, values.data(), count, reduction);
+        combine_in_messages(group, values.data(), count, reduction);
         return copy_anywhere(dest, values.data(), count * width);
     }
     const auto* parts = static_cast<const std::byte*>(symmetric_copy(source, dest, count * width));

@@ -11,7 +11,7 @@ namespace {
 
 // Halving adds a step on the way back, and saves bytes only in the levels that follow.
 bool is_halved(std::size_t size, std::size_t distance, std::size_t regular) {
-    return size > Step::most_in_note && 2 * distance < regular;
+    return size > Step::most_in_message && 2 * distance < regular;
 }
 
 // A lane whose nodes are numbered from `first`. Ranges are in bytes.

@@ -18,7 +18,7 @@ public:
 
     std::byte* bytes() { return reinterpret_cast<std::byte*>(words_.data()); }
     std::byte* assemble(Group& group) {
-        combine_in_notes(group, words_.data(), words_used_, reduction_by<Or, std::uint64_t>);
+        combine_in_messages(group, words_.data(), words_used_, reduction_by<Or, std::uint64_t>);
         return bytes();
     }
 

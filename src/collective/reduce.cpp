@@ -50,9 +50,9 @@ void reduce(Group& group, void* dest, const void* source, std::size_t count, con
     if (!is_symmetric(dest, size)) [[unlikely]]
         return reduce_extra(group, static_cast<std::byte*>(dest), source, count, reduction);
     source = on_host(source, dest, size);
-    if (fits_in_notes(group, size, reduction) || group.size() == 1) {
+    if (fits_in_messages(group, size, reduction) || group.size() == 1) {
         copy_bytes(dest, source, size);
-        return group.size() == 1 ? void() : combine_in_notes(group, dest, count, reduction);
+        return group.size() == 1 ? void() : combine_in_messages(group, dest, count, reduction);
     }
     const Layout& layout = group.layout();
     auto* result = static_cast<std::byte*>(dest);

@@ -5,19 +5,19 @@
 
 namespace railshmem {
 
-void combine_in_notes(Group& group, void* values, std::size_t count, const Reduction& reduction) {
+void combine_in_messages(Group& group, void* values, std::size_t count, const Reduction& reduction) {
     if (const Widening* widening = reduction.widening) [[unlikely]] {
         std::array<float, 4 * Group::control_size / sizeof(float)> floats;
         widening->widen(floats.data(), values, count);
-        combine_in_notes(group, floats.data(), count, widening->of_floats);
+        combine_in_messages(group, floats.data(), count, widening->of_floats);
         return widening->narrow(values, floats.data(), count);
     }
     auto* bytes = static_cast<std::byte*>(values);
     while (count * reduction.element_size > Group::control_size) {
-        const std::size_t per_note = Group::control_size / reduction.element_size;
-        group.combine_all(bytes, per_note, reduction);
-        bytes += per_note * reduction.element_size;
-        count -= per_note;
+        const std::size_t per_message = Group::control_size / reduction.element_size;
+        group.combine_all(bytes, per_message, reduction);
+        bytes += per_message * reduction.element_size;
+        count -= per_message;
     }
     group.combine_all(bytes, count, reduction);
 }

@@ -6,7 +6,7 @@
 namespace railshmem {
 namespace {
 
-static_assert(Step::most_in_note <= Group::inbox_size);
+static_assert(Step::most_in_message <= Group::inbox_size);
 
 std::byte* own_scratch(Location location) { return routes.segments[scratch_segment].base + location.offset(); }
 
@@ -26,7 +26,7 @@ void Step::send(int pe, std::byte* to, const std::byte* from, std::size_t size) 
     if (is_mapped(pe)) {
         put(bulk_context, to, from, size, pe, Blocking::yes);
         order_stores<std::memory_order_release>();
-    } else if (size <= most_in_note) {
+    } else if (size <= most_in_message) {
         return send_control(pe, locate(to, size), from, size, arrival(), 1);
     } else {
         put(bulk_context, to, from, size, pe, Blocking::no);
@@ -42,8 +42,8 @@ void Step::invite(int pe) const { raise_flag(pe, invitation()); }
 void Step::await_invitation(int pe) const { await(pe, invitation()); }
 
 void Step::replace_through_inbox(int target, int origin, std::span<std::byte> data) const {
-    for (std::size_t at = 0; at < data.size(); at += most_in_note) {
-        const std::size_t size = std::min(data.size() - at, most_in_note);
+    for (std::size_t at = 0; at < data.size(); at += most_in_message) {
+        const std::size_t size = std::min(data.size() - at, most_in_message);
         invite(origin);
         await_invitation(target);
         send_control(target, group_.inbox(), &data[at], size, arrival(), 1);

@@ -11,7 +11,7 @@ namespace railshmem {
 class Step {
 public:
     // Up to this size, data and flag travel in one message on every provider.
-    static constexpr std::size_t most_in_note = 8000;
+    static constexpr std::size_t most_in_message = 8000;
 
     // Both ends use the same number. A member may use it again only toward the same PEs, and only with invitations.
     Step(const Group& group, std::size_t number) : group_(group), number_(number) {}

@@ -33,7 +33,7 @@ void fold_everywhere(Group& group, std::byte* dest, const void* source, std::siz
     const Buffer all(size * group.size(), combiner.element_size);
     std::memset(all.at(0), 0, size * group.size());
     copy_anywhere(all.at(size * static_cast<std::size_t>(group.index())), source, size);
-    combine_in_notes(group, all.at(0), size * group.size(), reduction_by<Or, unsigned char>);
+    combine_in_messages(group, all.at(0), size * group.size(), reduction_by<Or, unsigned char>);
     for (std::size_t n = 1; n < group.size(); ++n) combiner(all.at(0), all.at(n * size), count);
     copy_anywhere(dest, all.at(0), size);
 }
