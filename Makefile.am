@@ -33,7 +33,7 @@ EXTRA_DIST = $(unit_sources) autogen.sh .clang-format .clang-tidy
 
 dist_doc_DATA = README.md CHANGELOG.md
 manualdir = $(docdir)/docs
-dist_manual_DATA = docs/architecture.md docs/contributing.md docs/debugging.md docs/extensions.md docs/gpus.md \
+dist_manual_DATA = docs/architecture.md docs/checking.md docs/contributing.md docs/debugging.md docs/extensions.md docs/gpus.md \
   docs/installing.md docs/launching.md docs/migrating.md \
   docs/nics.md docs/performance.md docs/process.md docs/providers.md docs/security.md docs/troubleshooting.md \
   docs/one-rail.svg docs/profile.png docs/uneven-rails.svg

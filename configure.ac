@@ -13,6 +13,8 @@ AC_PROG_CC
 AC_PROG_CXX
 AC_PROG_AWK
 AC_PROG_LN_S
+dnl oshrun names it in full, so that it runs whatever the path holds.
+AC_PATH_PROG([BASH_PROGRAM], [bash], [/bin/bash], [/bin:/usr/bin:$PATH])
 AM_PROG_AR
 LT_INIT([pic-only])
 AM_CONDITIONAL([STATIC_ONLY], [test "$enable_shared" = no])
@@ -98,6 +100,7 @@ AS_IF([test "$with_cuda" != no], [
   AC_DEFINE([RAILSHMEM_HAVE_CUDA], [1], [Whether memory on NVIDIA GPUs can be used.])])
 AM_CONDITIONAL([HAVE_CUDA], [test "$with_cuda" != no])
 AC_SEARCH_LIBS([dlopen], [dl])
+AC_SEARCH_LIBS([openpty], [util])
 
 PKG_CHECK_MODULES([CHECK], [check >= 0.15], [unit_tests=yes], [unit_tests="no: Check was not found (Debian: check)"])
 AM_CONDITIONAL([HAVE_CHECK], [test "$unit_tests" = yes])

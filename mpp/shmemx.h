@@ -15,6 +15,11 @@
 /* A hint for shmem_malloc_with_hints: allocate on the calling thread's current CUDA device. */
 #define SHMEMX_MALLOC_DEVICE (1L << 3)
 
+/* In place of shmem_init_thread, for processes that no launcher of ours has started. The gather collects so many bytes
+ * from each PE, in order of rank. Both return 0 on success. */
+typedef int (*shmemx_gather_t)(const void* mine_, void* all_, size_t bytes_, void* argument_);
+RAILSHMEM_API int shmemx_init_with(int pe_, int npes_, shmemx_gather_t gather_, void* argument_);
+
 /* A start with one more symmetric heap, which the program supplies. In place of shmem_init, call one of the first two
  * routines, and then the other two. */
 #define SHMEMX_EXTERNAL_HEAP_ZE 0

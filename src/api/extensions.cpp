@@ -37,6 +37,12 @@ void shmemx_describe_call(const void* return_address, shmemx_call_t* call) {
     call->line = place.line;
 }
 
+int shmemx_init_with(int pe, int npes, shmemx_gather_t gather, void* argument) {
+    current_routine = __func__;
+    const auto bound = [=](const void* mine, void* all, size_t bytes) { return gather(mine, all, bytes, argument); };
+    return ending_job_on_error([&] { return initialize_with(pe, npes, gather ? bound : AllGather()) ? 0 : -1; });
+}
+
 static_assert(SHMEMX_EXTERNAL_HEAP_HOST == SuppliedHeap::host_type);
 
 void shmemx_heap_preinit() { current_routine = __func__, ending_job_on_error(initialize_before_heap); }

@@ -31,7 +31,10 @@ struct BlobVisitor {
             auto size = static_cast<std::uint32_t>(value.size());
             visit(size);
             value.resize(size);
-            for (auto& item : value) visit(item);
+            if constexpr (std::is_same_v<T, std::string>)
+                transfer(value.data(), size);
+            else
+                for (auto& item : value) visit(item);
         }
     }
 };

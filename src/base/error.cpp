@@ -12,7 +12,6 @@ namespace railshmem {
 namespace {
 
 int my_pe = -1;
-void (*abort_hook)(int) = nullptr;
 
 // A debugger sees even a signal that is ignored.
 void stop_in_debugger() {
@@ -26,10 +25,7 @@ void stop_in_debugger() {
 
 }  // namespace
 
-void join_job(int pe, void (*abort_job)(int status)) {
-    my_pe = pe;
-    abort_hook = abort_job;
-}
+void name_pe(int pe) { my_pe = pe; }
 
 void write_line(const std::string& text) {
     const std::string line = concat("railshmem: ", my_pe < 0 ? "" : concat("PE ", my_pe, ": "), text, '\n');

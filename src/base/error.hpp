@@ -20,8 +20,11 @@ public:
 // The API routine that this thread is in, for messages.
 [[gnu::tls_model("initial-exec")]] inline constinit thread_local const char* current_routine = nullptr;
 
-// Gives messages their PE number, and fail() its way to end the other PEs.
-void join_job(int pe, void (*abort_job)(int status));
+// Gives messages their PE number.
+void name_pe(int pe);
+
+// How fail() ends the other PEs.
+inline void (*abort_hook)(int status) = nullptr;
 
 // Writes "railshmem: PE n: text" to standard error in one piece, so that the lines of PEs do not mix.
 void write_line(const std::string& text);

@@ -1,211 +1,76 @@
 #include "launch/launcher.hpp"
 
-#include <pmix.h>
-#include <unistd.h>
-
-#include <algorithm>
-#include <atomic>
-#include <cstdlib>
-#include <future>
-#include <memory>
-
-#include "base/error.hpp"
-#include "base/sanitizer.hpp"
-#include "base/thread.hpp"
+#include "launch/pmi.hpp"
+#include "launch/pmix_launcher.hpp"
+#include "launch/tree_launcher.hpp"
 
 namespace railshmem {
 namespace {
 
-void check(pmix_status_t status, const char* call) {
-    if (status != PMIX_SUCCESS)
-        throw Error("", call, " failed: ", PMIx_Error_string(status),
-                    ". Another PE or the launcher may have ended; look for an earlier message.");
-}
-
-struct ReleaseValue {
-    void operator()(pmix_value_t* value) const { PMIX_VALUE_RELEASE(value); }
-};
-
-pmix_proc_t process_of(const std::string& job, pmix_rank_t rank) {
-    pmix_proc_t process{};
-    job.copy(process.nspace, PMIX_MAX_NSLEN);
-    process.rank = rank;
-    return process;
-}
-
-void check_type(const pmix_value_t* value, pmix_data_type_t type, const std::string& key) {
-    if (!value || value->type != type)
-        throw Error("the launcher gave ", key, " an unexpected type. Use a launcher with PMIx 3 or later.");
-}
-
-// PMIx joins a request to any that is pending for the same rank. A newer server's reply to that may lack our key.
-constexpr int tries_of_a_get = 4;
-
-auto get(const std::string& job, pmix_rank_t rank, const std::string& key, pmix_data_type_t type) {
-    const ForeignLeaks leaks;
-    const pmix_proc_t process = process_of(job, rank);
-    pmix_value_t* found = nullptr;
-    pmix_status_t status = PMIX_ERR_NOT_FOUND;
-    for (int left = tries_of_a_get; left > 0 && status == PMIX_ERR_NOT_FOUND; --left)
-        status = PMIx_Get(&process, key.c_str(), nullptr, 0, &found);
-    check(status, concat("PMIx_Get of ", key).c_str());
-    std::unique_ptr<pmix_value_t, ReleaseValue> value(found);
-    check_type(found, type, key);
-    return value;
-}
-
-// A get that nobody waits for. It deletes itself once it has its answer.
-struct Order {
-    void send() {
-        --tries_left;
-        if (const pmix_status_t status = PMIx_Get_nb(&process, key.c_str(), nullptr, 0, deliver, this);
-            status != PMIX_SUCCESS)
-            finish(status, nullptr);
-    }
-
-    static void deliver(pmix_status_t status, pmix_value_t* value, void* context) {
-        auto* order = static_cast<Order*>(context);
-        status == PMIX_ERR_NOT_FOUND && order->tries_left > 0 ? order->send() : order->finish(status, value);
-    }
-
-    void finish(pmix_status_t status, const pmix_value_t* value) {
-        const std::unique_ptr<Order> done(this);
-        try {
-            check(status, concat("PMIx_Get of ", key).c_str());
-            check_type(value, PMIX_BYTE_OBJECT, key);
-            blob.set_value({value->data.bo.bytes, value->data.bo.size});
-        } catch (const Error&) {
-            blob.set_exception(std::current_exception());
-        }
-    }
-
-    pmix_proc_t process;
-    std::string key;
-    std::promise<std::string> blob{};
-    int tries_left = tries_of_a_get;
-};
-
-std::atomic<bool> is_disconnecting = false;
-
-// Nobody else would end this PE. Both functions run on PMIx's own thread.
-void end_with_launcher() {
-    const auto on_loss = [](std::size_t, pmix_status_t, const pmix_proc_t*, pmix_info_t*, std::size_t, pmix_info_t*,
-                            std::size_t, pmix_event_notification_cbfunc_fn_t done, void* context) {
-        if (is_disconnecting) return done ? done(PMIX_SUCCESS, nullptr, 0, nullptr, nullptr, context) : void();
-        alarm(2);  // in case nobody reads standard error any more
-        write_line(
-            "error: the launcher has gone, so this PE ends too. Look for the cause in its log, or the scheduler's.");
-        _exit(EXIT_FAILURE);
-    };
-    const auto on_registration = [](pmix_status_t, std::size_t, void*) {
-        if (__lsan_disable) __lsan_disable();
-    };
-    static pmix_status_t code = PMIX_ERR_LOST_CONNECTION;
-    PMIx_Register_event_handler(&code, 1, nullptr, 0, on_loss, on_registration, nullptr);
-}
-
-// Several tasks of a launcher without PMIx would each run as a job of one PE, and compute nonsense.
+// Several tasks of such a launcher would each run as a job of one PE, and compute nonsense.
 void refuse_foreign_launcher() {
+    const char* remedy =
+        "Start the program with oshrun, mpirun, mpiexec, srun --mpi=pmix or srun --mpi=pmi2, or call shmemx_init_with.";
+    if (std::getenv("PMI_PORT"))
+        throw Error("PMI_PORT shows a launcher that offers PMI on a port, as with -pmi-port, and not in PMI_FD. ",
+                    remedy);
     for (const char* name : {"PMI_SIZE", "SLURM_STEP_NUM_TASKS", "OMPI_COMM_WORLD_SIZE"})
         if (const char* tasks = std::getenv(name); tasks && std::strtol(tasks, nullptr, 10) > 1)
-            throw Error("", name, '=', tasks, " shows a launcher of several tasks, but it offers no PMIx server. ",
-                        "Start the program with oshrun, Open MPI's mpirun, prterun or srun --mpi=pmix.");
+            throw Error("", name, '=', tasks,
+                        " shows a launcher of several tasks, but it offers neither PMIx nor PMI. ", remedy);
 }
 
 }  // namespace
 
-Launcher& Launcher::instance() {
-    static auto* const launcher = new Launcher;  // never destroyed: exit handlers use it
-    return *launcher;
+bool may_have_neighbours() {
+    if (!std::getenv("PMIX_NAMESPACE") && !std::getenv("PMI_FD")) return false;
+    // The last is such as "1(x8)". It is that of Hydra's own tasks where Slurm started those.
+    for (const char* name : {"OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", "SLURM_STEP_TASKS_PER_NODE"})
+        if (const char* count = std::getenv(name))
+            return std::strtol(count, nullptr, 10) != 1 || std::strchr(count, ',');
+    return true;
 }
 
-Launcher::Launcher() {
-    if (!std::getenv("PMIX_NAMESPACE")) {
+std::unique_ptr<Launcher> join_launcher(PortRange ports) {
+    if (std::getenv("PMIX_NAMESPACE")) return join_pmix();
+    if (!std::getenv("PMI_FD")) {
         refuse_foreign_launcher();
-        join_job(0, nullptr);
-        return;
+        return std::make_unique<TreeLauncher>(0, 1, TreeGather(), ports);
     }
-    const ForeignLeaks leaks;
-    const BlockedSignals signals;
-    pmix_proc_t self{};
-    if (const pmix_status_t status = PMIx_Init(&self, nullptr, 0); status != PMIX_SUCCESS)
-        throw Error(
-            "cannot reach the launcher's PMIx server: ", PMIx_Error_string(status),
-            ". Start the program with oshrun, check ulimit -n and -v, or unset PMIX_NAMESPACE to run it alone.");
-    connected_ = true;
-    job_ = self.nspace;
-    pe_ = static_cast<int>(self.rank);
-    join_job(pe_, abort_job);
-    end_with_launcher();
-    pes_ = static_cast<int>(get(job_, PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, PMIX_UINT32)->data.uint32);
-    local_pes_.clear();
-    for (const std::string& pe : split_list(get(job_, PMIX_RANK_WILDCARD, PMIX_LOCAL_PEERS, PMIX_STRING)->data.string))
-        local_pes_.push_back(std::stoi(pe));
-    std::sort(local_pes_.begin(), local_pes_.end());
-    local_rank_ = static_cast<int>(std::find(local_pes_.begin(), local_pes_.end(), pe_) - local_pes_.begin());
-}
-
-std::string Launcher::full_key(std::string_view key) const { return concat("railshmem.", round_, '.', key); }
-
-void Launcher::publish_blob(Scope scope, std::string_view key, std::string blob) const {
-    const ForeignLeaks leaks;
-    pmix_value_t value{};
-    value.type = PMIX_BYTE_OBJECT;
-    value.data.bo = {blob.data(), blob.size()};
-    check(PMIx_Put(scope == Scope::job ? PMIX_GLOBAL : PMIX_LOCAL, full_key(key).c_str(), &value), "PMIx_Put");
-}
-
-void Launcher::commit() const {
-    const ForeignLeaks leaks;
-    check(PMIx_Commit(), "PMIx_Commit");
-}
-
-void Launcher::exchange(Scope scope) const {
-    const ForeignLeaks leaks;
-    std::vector<pmix_proc_t> members;
-    if (scope == Scope::host)
-        for (const int pe : local_pes_) members.push_back(process_of(job_, static_cast<pmix_rank_t>(pe)));
-    commit();
-    pmix_info_t collect{};
-    std::string_view(PMIX_COLLECT_DATA).copy(collect.key, PMIX_MAX_KEYLEN);
-    collect.value.type = PMIX_BOOL;
-    collect.value.data.flag = true;
-    check(PMIx_Fence(members.data(), members.size(), &collect, 1), "PMIx_Fence");
-}
-
-std::string Launcher::read_blob(int pe, std::string_view key) const {
-    const auto value = get(job_, static_cast<pmix_rank_t>(pe), full_key(key), PMIX_BYTE_OBJECT);
-    return {value->data.bo.bytes, value->data.bo.size};
-}
-
-std::future<std::string> Launcher::send_for(int pe, std::string_view key) const {
-    auto* order = new Order{process_of(job_, static_cast<pmix_rank_t>(pe)), full_key(key)};
-    std::future<std::string> result = order->blob.get_future();
-    const ForeignLeaks leaks;
-    order->send();
-    return result;
-}
-
-bool Launcher::meet(Seconds limit) const {
-    if (pes_ == 1) return true;
-    const ForeignLeaks leaks;
-    auto* met = new std::promise<bool>;  // the callback's, since it may come after the limit
-    std::future<bool> result = met->get_future();
-    const auto finish = [](pmix_status_t status, void* promise) {
-        std::unique_ptr<std::promise<bool>>(static_cast<std::promise<bool>*>(promise))
-            ->set_value(status == PMIX_SUCCESS || status == PMIX_OPERATION_SUCCEEDED);
+    Pmi& pmi = Pmi::connection();
+    const auto gather = [&](const std::string& mine, const std::vector<int>& wanted) {
+        return pmi.gather(mine, wanted);
     };
-    if (const pmix_status_t status = PMIx_Fence_nb(nullptr, 0, nullptr, 0, finish, met); status != PMIX_SUCCESS)
-        finish(status, met);
-    return result.wait_for(std::chrono::duration<Seconds>(limit)) == std::future_status::ready && result.get();
+    return std::make_unique<TreeLauncher>(pmi.pe(), pmi.pes(), gather, ports, pmi.server_process());
 }
 
-void Launcher::disconnect(bool for_all) const {
-    const ForeignLeaks leaks;
-    is_disconnecting = true;
-    while (connected_ && PMIx_Finalize(nullptr, 0) == PMIX_SUCCESS && for_all && PMIx_Initialized()) continue;
+std::unique_ptr<Launcher> join_by_gather(int pe, int pes, const AllGather& all_gather, PortRange ports) {
+    const auto gather = [&](const std::string& mine, const std::vector<int>& wanted) {
+        std::string all(mine.size() * static_cast<std::size_t>(pes), '\0');
+        if (const int result = all_gather(mine.data(), all.data(), mine.size()); result != 0)
+            throw Error("the gather returned ", result, ". It must return 0 on success.");
+        const auto part_of = [&](int one) {
+            return all.substr(mine.size() * static_cast<std::size_t>(one), mine.size());
+        };
+        if (part_of(pe) != mine)
+            throw Error("the gather did not put the bytes of this process at place ", pe,
+                        ". Give each process its rank in the gather as its PE number.");
+        std::vector<std::string> parts(wanted.size());
+        std::transform(wanted.begin(), wanted.end(), parts.begin(), part_of);
+        return parts;
+    };
+    return std::make_unique<TreeLauncher>(pe, pes, gather, ports);
 }
 
-void Launcher::abort_job(int status) { PMIx_Abort(status, "RailSHMEM ended the job", nullptr, 0); }
+void disconnect_launcher(bool for_all) {
+    disconnect_pmix(for_all);
+    Pmi::disconnect();
+}
+
+void end_without_launcher() {
+    alarm(2);  // in case nobody reads standard error any more
+    write_line("error: the launcher has gone, so this PE ends too. Look for the cause in its log, or the scheduler's.");
+    _exit(EXIT_FAILURE);
+}
 
 }  // namespace railshmem

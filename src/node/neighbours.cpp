@@ -50,8 +50,6 @@ Neighbours::Neighbours(Launcher& launcher, const SymmetricMemory& memory, bool w
         bases_[segment][launcher.pe()] = memory.segments()[segment].base;
     const std::vector<int>& local_pes = launcher.local_pes();
     std::vector limits{PinLimits::of_this_process()};
-    pin_budget_ = PinBudget(limits);
-    if (local_pes.size() == 1) return;
 
     std::string obstacle;
     const auto attempt = [&](const auto& step) {
@@ -73,7 +71,7 @@ Neighbours::Neighbours(Launcher& launcher, const SymmetricMemory& memory, bool w
     std::map<int, Offer> offers;
     for (const int pe : local_pes) {
         const Offer& offer = pe == launcher.pe() ? mine : offers[pe] = launcher.read<Offer>(pe, "offer");
-        are_variables_far_ |= offer.files[data_segment].number < 0;
+        are_variables_far_ |= local_pes.size() > 1 && offer.files[data_segment].number < 0;
     }
     cpu_set_t cores = mine.cores;
     for (const auto& entry : offers) {
@@ -90,11 +88,13 @@ Neighbours::Neighbours(Launcher& launcher, const SymmetricMemory& memory, bool w
     }
     pin_budget_ = PinBudget(limits);
     cores_ = static_cast<std::size_t>(CPU_COUNT(&cores));
-    launcher.publish(Launcher::Scope::host, "mapped", wanted && obstacle.empty());
+    const bool has_mapped = offers.empty() || (wanted && obstacle.empty());
+    launcher.publish(Launcher::Scope::host, "mapped", has_mapped);
     launcher.exchange(Launcher::Scope::host);
 
-    const auto first_failure =
-        std::find_if(local_pes.begin(), local_pes.end(), [&](int pe) { return !launcher.read<bool>(pe, "mapped"); });
+    const auto first_failure = std::find_if(local_pes.begin(), local_pes.end(), [&](int pe) {
+        return !(pe == launcher.pe() ? has_mapped : launcher.read<bool>(pe, "mapped"));
+    });
     mapped_ = first_failure == local_pes.end();
     if (mapped_) return;
     if (*first_failure == launcher.pe() && wanted)

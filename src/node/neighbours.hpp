@@ -13,7 +13,7 @@ namespace railshmem {
 
 class Neighbours {
 public:
-    // Collective over the host. Either all its PEs map each other, or none does.
+    // Collective over the job. Either all PEs of a host map each other, or none does.
     Neighbours(Launcher& launcher, const SymmetricMemory& memory, bool wanted);
 
     // Whether the PEs of this host reach each other by loads and stores.

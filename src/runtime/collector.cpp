@@ -16,10 +16,7 @@ bool finish_collector(Launcher& launcher, Seconds limit) try {
     if (!collector.give) return true;
     std::size_t size = 0;
     const auto* bytes = static_cast<const char*>(collector.give(&size));
-    if (launcher.pe() > 0) {
-        launcher.publish(Launcher::Scope::job, "collected", std::string(bytes, size));
-        launcher.commit();
-    }
+    if (launcher.pe() > 0) launcher.publish(Launcher::Scope::first_pe, "collected", std::string(bytes, size));
     if (!launcher.meet(limit)) return false;
     if (launcher.pe() == 0) {
         collector.take(0, bytes, size);

@@ -66,7 +66,7 @@ void JobExit::tell(bool other_nodes) const {
 void JobExit::meet_others(int status) const {
     if (routes.network) routes.network->expect_failures();
     if (finish_collector(launcher_, 20) && launcher_.meet(10)) return;
-    Launcher::abort_job(status);
+    launcher_.abort_job(status);
     _exit(status);
 }
 
@@ -88,7 +88,8 @@ bool JobExit::is_ending() const {
 
 void JobExit::leave(int status) const {
     fcloseall();
-    launcher_.disconnect(true);
+    launcher_.leave();
+    disconnect_launcher(true);
     _exit(status);
 }
 

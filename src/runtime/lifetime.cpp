@@ -15,6 +15,8 @@ namespace {
 constexpr Seconds grace = 5;
 
 std::mutex mutex;
+// Not a smart pointer: it outlives a start that throws, so that the others are told, and static destructors.
+std::atomic<Launcher*> live_launcher = nullptr;
 unsigned initializations = 0;
 bool has_started = false;
 bool owes_no_finalize = false;
@@ -23,16 +25,15 @@ int exit_status = 0;
 bool awaits_heap = false;
 std::optional<SuppliedHeap> supplied_heap;
 
+// A bad setting is reported only once the PEs have found each other, so that it ends them all.
+Settings early_settings() try { return Settings::read(environ); } catch (const Error&) {
+    return {};
+}
+
 // The static variables can be moved only before threads start, so before the launcher can be asked whether it is
 // worth it. A PE with no neighbours does better to keep its private pages.
-[[gnu::constructor(101)]] void prepare_static_data() try {
-    const char* local_size = std::getenv("OMPI_COMM_WORLD_LOCAL_SIZE");
-    if (!local_size) local_size = std::getenv("SLURM_STEP_TASKS_PER_NODE");  // such as "1(x8)"
-    const bool is_alone = local_size && std::strtol(local_size, nullptr, 10) == 1 && !std::strchr(local_size, ',');
-    if (std::getenv("PMIX_NAMESPACE") && !is_alone && !Settings::read(environ).disable_shared_memory)
-        share_static_data();
-} catch (const Error&) {
-    return;  // shmem_init reports a bad setting
+[[gnu::constructor(101)]] void prepare_static_data() {
+    if (may_have_neighbours() && !early_settings().disable_shared_memory) share_static_data();
 }
 
 void prepare_for_exit_and_fork() {
@@ -44,6 +45,7 @@ void prepare_for_exit_and_fork() {
     };
     pthread_atfork(before_fork, heap_snapshot::in_parent, [] {
         is_forked_child = true;
+        if (Launcher* launcher = live_launcher.exchange(nullptr)) launcher->forget();
         heap_snapshot::in_child();
     });
 }
@@ -60,6 +62,20 @@ void stop_runtime() {
     supplied_heap.reset();
     live_runtime.load()->finish();
     delete live_runtime.exchange(nullptr);
+    delete live_launcher.exchange(nullptr);
+}
+
+void start_runtime(std::unique_ptr<Launcher> joined) {
+    Launcher& launcher = *(live_launcher = joined.release());
+    abort_hook = [](int status) {
+        if (Launcher* live = live_launcher) live->abort_job(status);
+    };
+    Settings settings = Settings::read(environ);
+    if (!std::exchange(has_started, true)) {
+        prepare_for_exit_and_fork();
+        if (launcher.pe() == 0) greet(settings);
+    }
+    live_runtime = new Runtime(launcher, std::move(settings), awaits_heap);
 }
 
 // This runs after the program's exit handlers and destructors, any of which may still use the library.
@@ -70,8 +86,8 @@ void stop_runtime() {
         if (job_exit.is_ending()) job_exit.leave(exit_status);
         std::fflush(stdout);
         if (exit_status != 0) {
-            // Still connected, so that the launcher ends the other PEs.
             fcloseall();
+            live_launcher.load()->report_failure(exit_status);
             _exit(exit_status);
         }
         current_routine = "shmem_finalize";
@@ -85,7 +101,7 @@ void stop_runtime() {
             });
         ending_job_on_error(stop_runtime);
     }
-    Launcher::instance().disconnect();
+    disconnect_launcher();
 }
 
 }  // namespace
@@ -96,14 +112,28 @@ void initialize(bool finalizes_at_exit) {
     if (initializations++ > 0) return;
     reserve_standard_descriptors();
     prepare_static_data();
-    Launcher& launcher = Launcher::instance();
-    launcher.begin_round();
-    Settings settings = Settings::read(environ);
-    if (!std::exchange(has_started, true)) {
-        prepare_for_exit_and_fork();
-        if (launcher.pe() == 0) greet(settings);
+    start_runtime(join_launcher(early_settings().ports));
+}
+
+bool initialize_with(int pe, int pes, const AllGather& all_gather) {
+    const std::lock_guard lock(mutex);
+    std::unique_ptr<Launcher> launcher;
+    try {
+        if (pe < 0 || pe >= pes)
+            throw Error("this is to be PE ", pe, " of ", pes, ". Give a count of 1 or more, and a number below it.");
+        if (!all_gather) throw Error("the gather is NULL. Give a function that gathers from all PEs.");
+        if (initializations > 0)
+            throw Error("the library is already initialized. Call this in place of the first shmem_init.");
+        reserve_standard_descriptors();
+        if (pes > 1 && !early_settings().disable_shared_memory) share_static_data();
+        launcher = join_by_gather(pe, pes, all_gather, early_settings().ports);
+    } catch (const Error& error) {
+        write_line_with_caller(concat("error: ", current_routine, ": ", error.what()));
+        return false;
     }
-    live_runtime = new Runtime(launcher, std::move(settings), awaits_heap);
+    initializations = 1;
+    start_runtime(std::move(launcher));
+    return true;
 }
 
 void initialize_before_heap() {

@@ -17,6 +17,8 @@ inline Runtime& runtime() {
 
 // Throws Error. With `finalizes_at_exit` the program owes no call of finalize, and repeated calls do nothing.
 void initialize(bool finalizes_at_exit);
+// Says why and returns false if the PEs cannot find each other. Later failures throw Error.
+bool initialize_with(int pe, int pes, const AllGather& all_gather);
 void finalize();
 
 // The steps of a start with a heap of the program's. They throw Error.

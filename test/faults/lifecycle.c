@@ -17,9 +17,11 @@ static void keep_busy(void) {
     while (!__atomic_load_n(&never, __ATOMIC_RELAXED)) continue;
 }
 
-/* last_pe global_exit|exit|signal NUMBER. Each PE first prints its process number. */
+/* last_pe global_exit|exit|_exit|error|stay|signal NUMBER. Each PE first prints its process number. */
 BARE_CASE(last_pe) {
     start();
+    static long first_process;
+    if (me == 0) shmem_long_p(&first_process, getpid(), pes - 1);
     printf("process %d\n", getpid());
     fflush(stdout);
     shmem_barrier_all();
@@ -28,8 +30,36 @@ BARE_CASE(last_pe) {
     printf("last words, with no newline. ");
     if (argument_is(0, "global_exit")) shmem_global_exit(number);
     if (argument_is(0, "exit")) exit(number);
+    if (argument_is(0, "_exit")) _exit(number);
+    if (argument_is(0, "error")) shmem_long_p((long*)&never, 0, -1);
+    if (argument_is(0, "stay")) wait_for_ever();
+    /* A child holds copies of our descriptors, as a data loader's workers do. It lives as long as PE 0. */
+    if (fork() == 0) {
+        char path[64];
+        snprintf(path, sizeof path, "/proc/%ld/fd/2", first_process);
+        while (access(path, F_OK) == 0) nap(0.05);
+        _exit(0);
+    }
     raise(number);
     fail_check("still alive");
+}
+
+static int failing_gather(const void* mine, void* all, size_t bytes, void* result) {
+    memcpy(all, mine, bytes);
+    return *(int*)result;
+}
+
+BARE_CASE(bad_gathers) {
+    int three = 3, zero = 0, is_initialized;
+    REQUIRE(shmemx_init_with(2, 2, failing_gather, &zero) != 0, "a number beyond the count was accepted");
+    REQUIRE(shmemx_init_with(0, 2, NULL, NULL) != 0, "no gather was accepted");
+    REQUIRE(shmemx_init_with(0, 2, failing_gather, &three) != 0, "a failed gather was accepted");
+    REQUIRE(shmemx_init_with(1, 2, failing_gather, &zero) != 0, "a wrong rank was accepted");
+    shmem_query_initialized(&is_initialized);
+    REQUIRE(!is_initialized, "the library is initialized");
+    REQUIRE(shmemx_init_with(0, 1, failing_gather, &zero) == 0 && shmem_n_pes() == 1, "a lone PE was refused");
+    REQUIRE(shmemx_init_with(0, 1, failing_gather, &zero) != 0, "a second start was accepted");
+    shmem_finalize();
 }
 
 struct holdings {

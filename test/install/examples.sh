@@ -10,10 +10,20 @@ run_examples() {
   done
 }
 
-# with_mpi SOURCE PROGRAM: builds a program that also uses Debian's Open MPI.
+# try_orders WHERE PROGRAM LAUNCH...: mpi_orders.c, in each order.
+try_orders() {
+  local start end
+  for start in mpi shmem; do
+    for end in mpi shmem; do ends "$1: $start starts first, $end ends first" 0 "both worked" "${@:3}" "$2" $start $end; done
+  done
+}
+
+# with_mpi SOURCE PROGRAM [mpich]: builds a program that also uses Debian's Open MPI, or its MPICH.
 with_mpi() {
   # shellcheck disable=SC2086
-  mpicc.openmpi $SANITIZER_FLAGS -I"$SOURCE/mpp" -o "$2" "$SOURCE/$1" -L.libs -Wl,-rpath,"$BUILD/.libs" -lrailshmem
+  "mpicc.${3:-openmpi}" $SANITIZER_FLAGS -I"$SOURCE/mpp" -o "$2" "$SOURCE/$1" -L.libs -Wl,-rpath,"$BUILD/.libs" -lrailshmem
 }
 # MPI's own traffic keeps to the management network, and it does not spend seconds looking for other hardware.
 export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=mgmt
+# Debian's MPICH can hang in MPI_Finalize on UCX's TCP, with or without us.
+export UCX_TLS=self,sysv
