@@ -11,6 +11,7 @@
 # Settings go in front: SHMEM_OFI_BATCH=off passes "puts" on_hosts 2 4 test/spmd/rma
 # After each test, the file $output holds what the command printed.
 set -u
+script=$(realpath "$0")
 cd "$BUILD" || exit 1
 
 # Our programs come first: Debian's Open MPI has others of the same names.
@@ -35,7 +36,7 @@ in_cluster() {
     exit 0
   fi
   rm -rf "$scratch"
-  exec "$SOURCE/scripts/cluster" "$@" -- "$BASH" "$SOURCE/test/${0##*test/}"
+  exec "$SOURCE/scripts/cluster" "$@" -- "$BASH" "$script"
 }
 
 ends() {

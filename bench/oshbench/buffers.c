@@ -11,28 +11,41 @@ size_t capacity;
 static uint64_t* mirror; /* on the host, if they are not */
 
 #ifdef SHMEMX_MALLOC_DEVICE
-/* The PEs of a host take its GPUs in turn. Without a driver, the allocation says what is wrong. */
-static void choose_gpu(void) {
-    void* driver = dlopen("libcuda.so.1", RTLD_NOW);
-    if (!driver) return;
-    int (*init)(unsigned), (*count_devices)(int*), (*get_device)(int*, int), (*retain)(void**, int), (*set)(void*);
-    *(void**)&init = dlsym(driver, "cuInit");
-    *(void**)&count_devices = dlsym(driver, "cuDeviceGetCount");
+/* This start tells the library that the program may use GPUs. It supplies no heap. */
+void start_library(bool for_gpu) {
+    for_gpu ? shmemx_heap_preinit() : shmem_init();
+    if (for_gpu) shmemx_heap_postinit();
+}
+
+static int count_gpus(void** driver) {
+    int (*init)(unsigned), (*count_devices)(int*), count = 0;
+    if (!(*driver = dlopen("libcuda.so.1", RTLD_NOW))) return 0;
+    *(void**)&init = dlsym(*driver, "cuInit");
+    *(void**)&count_devices = dlsym(*driver, "cuDeviceGetCount");
+    return init(0) || count_devices(&count) ? 0 : count;
+}
+
+bool has_gpu(void) { return count_gpus(&(void*){NULL}) > 0; }
+
+bool choose_gpu(void) {
+    void *driver, *context;
+    const int count = count_gpus(&driver);
+    if (count == 0) return false;
+    int (*get_device)(int*, int), (*retain)(void**, int), (*set)(void*), device;
     *(void**)&get_device = dlsym(driver, "cuDeviceGet");
     *(void**)&retain = dlsym(driver, "cuDevicePrimaryCtxRetain");
     *(void**)&set = dlsym(driver, "cuCtxSetCurrent");
-    int count, device;
-    void* context;
-    if (!init(0) && !count_devices(&count) && !get_device(&device, shmem_team_my_pe(SHMEMX_TEAM_NODE) % count) &&
-        !retain(&context, device))
-        set(context);
+    return !get_device(&device, shmem_team_my_pe(SHMEMX_TEAM_NODE) % count) && !retain(&context, device) &&
+           !set(context);
 }
 
+/* Without a GPU, the allocation says what is wrong. */
 static uint64_t* from_gpu(void) {
     choose_gpu();
     return shmem_malloc_with_hints(2 * capacity, SHMEMX_MALLOC_DEVICE);
 }
 #else
+void start_library(bool for_gpu) { (void)for_gpu, shmem_init(); }
 static uint64_t* from_gpu(void) { return NULL; }
 #endif
 

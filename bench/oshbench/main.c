@@ -1,6 +1,5 @@
 /* oshbench: reads the command line, sweeps the sizes, and prints a row for each. */
 #include <ctype.h>
-#include <dlfcn.h>
 #include <fcntl.h>
 #include <fnmatch.h>
 #include <getopt.h>
@@ -17,6 +16,10 @@ uint64_t* flags;
 
 static const char usage[] =
     "Usage: oshrun -n PES oshbench [OPTION...] [BENCHMARK...]\n"
+#ifdef WITH_SITE_CHECKS
+    "       oshrun -n PES oshbench --verify [--json] [--quiet]   checks every rail, form and kind of memory\n"
+    "       oshrun -n PES oshbench links [--json] [--quiet]      finds slow NICs, pairs and hosts\n"
+#endif
     "Measures an OpenSHMEM library. A BENCHMARK is a name or a shell pattern; the default is all.\n"
     "  --min-size SIZE   smallest size of a sweep (default 4)\n"
     "  --max-size SIZE   largest size of a sweep, such as 64K (default 4M)\n"
@@ -198,10 +201,13 @@ static void print_heading(void) {
 }
 
 int main(int argc, char** argv) {
-    /* A loaded driver tells shmem_init to prepare the NICs for GPU memory. */
+#ifdef WITH_SITE_CHECKS
     for (int i = 1; i < argc; i++)
-        if (strncmp(argv[i], "--d", 3) == 0) dlopen("libcuda.so.1", RTLD_NOW);
-    shmem_init();
+        if (!strcasecmp(argv[i], "--verify") || !strcasecmp(argv[i], "links")) return check_site(argc, argv);
+#endif
+    bool may_want_device = false;
+    for (int i = 1; i < argc; i++) may_want_device |= strncmp(argv[i], "--d", 3) == 0;
+    start_library(may_want_device);
     me = shmem_my_pe(), pes = shmem_n_pes(), peer = pes - 1;
     parse_options(argc, argv);
     if (optind == argc) add_rows((char[]){"*"});

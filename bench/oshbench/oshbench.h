@@ -34,6 +34,15 @@ extern int me, pes, peer;
 extern uint64_t *source, *target, *flags;
 extern size_t capacity; /* bytes in each of `source` and `target` */
 
+/* shmem_init, which with `for_gpu` also prepares the NICs for GPU memory. */
+void start_library(bool for_gpu);
+/* Makes a GPU current, which the PEs of a host take in turn. Returns false if there is none. */
+bool choose_gpu(void);
+bool has_gpu(void);
+
+/* The whole of `oshbench --verify` and `oshbench links`, which only RailSHMEM's own build has. Returns the status. */
+int check_site(int argc, char** argv);
+
 /* Collective. Returns whether there was room. */
 bool make_buffers(bool on_gpu);
 void clear_target(void);

@@ -37,6 +37,7 @@ std::optional<bool> on_or_off(std::string_view text) {
 }
 
 std::optional<Batching> batching(std::string_view text) {
+    if (text == "all") return Batching::all;
     if (text == "auto") return Batching::automatic;
     if (const auto on = on_or_off(text)) return *on ? Batching::on : Batching::off;
     return {};
@@ -156,10 +157,11 @@ constexpr std::array table{
         "Stripes grow when a link has much data in flight."},
     Row{"SHMEM_OFI_CQ_DEPTH", nullptr, "256", "a number from 2 to 65536", into<&Settings::queue_depth, size<2, 65536>>,
         "The depth of each rail's completion queue, which limits the operations in flight on it."},
-    Row{"SHMEM_OFI_BATCH", nullptr, "auto", "auto, on or off", into<&Settings::batching, batching>,
+    Row{"SHMEM_OFI_BATCH", nullptr, "auto", "auto, on, off or all", into<&Settings::batching, batching>,
         "Whether small operations are packed into messages that the target applies. With auto they are on providers "
         "that need the target's CPU anyway, and inside SHMEM_CTX_SESSION_BATCH sessions. Atomics always travel in "
-        "messages on tcp, net and verbs, and where a provider lacks them."},
+        "messages on tcp, net and verbs, and where a provider lacks them. With all, transfers of every size do too, "
+        "which is slower, but lets a job on cxi or efa outlive any link's failure."},
     Row{"SHMEM_OFI_TIMEOUT", nullptr, "300", second_values, into<&Settings::timeout_seconds, seconds>,
         "End the job when operations toward a PE make no progress for this long. 0 means no limit, as under a "
         "debugger."},

@@ -10,7 +10,7 @@
 namespace railshmem {
 
 enum class Policy { single, round_robin, random, adaptive };
-enum class Batching { automatic, on, off };
+enum class Batching { automatic, on, off, all };
 enum class Checking { off, on, strict };
 
 std::string_view name_of(Policy policy);
@@ -26,7 +26,7 @@ struct PortRange {
 // One variable as this process sees it.
 struct Variable {
     std::string name;
-    std::string accepts;        // such as "auto, on or off"
+    std::string accepts;        // such as "on or off"
     std::string meaning;        // whole sentences
     std::string default_value;  // as one would type it; empty if there is none
     std::string value;          // as it was typed, or the default

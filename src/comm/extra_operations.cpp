@@ -2,6 +2,7 @@
 
 #include "comm/copy_server.hpp"
 #include "memory/executable.hpp"
+#include "network/link/regions.hpp"
 
 namespace railshmem {
 namespace {
@@ -54,13 +55,31 @@ void stage_get(const Sender& sender, const Pieces& pieces, StagingBuffer& stagin
     staging.queue->finish();
 }
 
+// A ConnectX may return a read of so many bytes inside its completion, and the CPU then copies them to the buffer.
+constexpr std::size_t longest_copied_read = 64;
+
 // A word may be a flag, which only a batch is sure to write once. Small blocks are better gathered first.
 bool is_for_nic(const Transfer& transfer) {
     const Blocks& blocks = transfer.blocks;
     const ExtraHeap* heap = extra_heap_of(transfer.local);
     const std::byte* last = transfer.local + static_cast<std::ptrdiff_t>(blocks.count - 1) * blocks.local_stride;
+    const std::size_t too_short = blocks.count > 1               ? 1024
+                                  : transfer.direction == inward ? longest_copied_read
+                                                                 : sizeof(std::uint64_t);
     return heap && heap->is_registered && heap->memory.holds(transfer.local, blocks.size) &&
-           heap->memory.holds(last, blocks.size) && blocks.size > (blocks.count == 1 ? sizeof(std::uint64_t) : 1024);
+           heap->memory.holds(last, blocks.size) && blocks.size > too_short;
+}
+
+// The route cuts a transfer where either side enters another grain. This much of the first block comes before that.
+std::size_t uncut_part(const Transfer& transfer) {
+    return Regions::in_grain(reinterpret_cast<std::uintptr_t>(transfer.local),
+                             Regions::in_grain(transfer.remote.bits, transfer.blocks.size));
+}
+
+bool is_cut(Transfer transfer) {
+    for (; transfer.blocks.count > 0; transfer.blocks.step(transfer.local, transfer.remote))
+        if (uncut_part(transfer) < transfer.blocks.size) return true;
+    return false;
 }
 
 void move_far(StreamSet& streams, const Transfer& transfer, Gpu* gpu, const ExtraHeap* heap, int pe,
@@ -71,6 +90,16 @@ void move_far(StreamSet& streams, const Transfer& transfer, Gpu* gpu, const Extr
     pattern.needs_target = heap && !heap->is_registered;
     if (gpu) pattern.near = routes.extra->rails_near(*gpu);
     pattern.is_local_on_device = gpu && !pattern.needs_target && is_for_nic(transfer);
+    // A piece may be short, so each is judged by itself.
+    if (pattern.is_local_on_device && transfer.direction == inward && is_cut(transfer)) {
+        for (Transfer block = transfer; block.blocks.count > 0; block.blocks.step(block.local, block.remote))
+            for (std::size_t done = 0; done < block.blocks.size;) {
+                Transfer piece{inward, block.local + done, block.remote + done, {block.blocks.size - done}, done > 0};
+                done += piece.blocks.size = uncut_part(piece);
+                move_far(streams, piece, gpu, heap, pe, blocking);
+            }
+        return;
+    }
     if (!gpu || pattern.is_local_on_device) {
         const TicketRange tickets = sender.send(transfer);
         return blocking == Blocking::yes ? sender.await(tickets) : void();

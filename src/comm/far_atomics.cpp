@@ -28,6 +28,7 @@ namespace {
         return network::update(*context.streams, pe, location, atomic.op, atomic.size, atomic.operand);
     network::atomic(*context.streams, pe, location, atomic, result, is_mapped(pe) ? Wait::yes : wait_of(blocking),
                     is_signal);
+    if (result && is_mapped(pe) && routes.network->provider().caches_fetches) network::quiet(*context.streams, pe);
 }
 
 [[gnu::noinline]] void update_otherwise(Context& context, void* target, AtomicOp op, std::uint8_t size,

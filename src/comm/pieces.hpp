@@ -51,7 +51,7 @@ public:
         Blocks& blocks = piece.blocks;
         blocks.skip_to(blocks.count - number / cuts_ * together_, piece.local, piece.remote);
         const std::size_t offset = number % cuts_ * capacity_;
-        piece.continues = offset > 0;
+        piece.continues |= offset > 0;
         piece.local += offset;
         piece.remote = piece.remote + offset;
         blocks.size = std::min(blocks.size - offset, capacity_);

@@ -32,6 +32,7 @@ struct Api {
 
     // NOLINTBEGIN(bugprone-macro-parentheses,readability-identifier-naming)
     ENTRY(cuCtxGetDevice);
+    ENTRY(cuCtxGetFlags);
     ENTRY(cuCtxPopCurrent);
     ENTRY(cuCtxPushCurrent);
     ENTRY(cuDeviceGet);
@@ -56,6 +57,8 @@ struct Api {
     ENTRY(cuStreamDestroy);
     ENTRY(cuStreamSynchronize);
     // NOLINTEND(bugprone-macro-parentheses,readability-identifier-naming)
+    // Null before CUDA 12.1.
+    CUresult (*set_context_flags)(unsigned) = reinterpret_cast<CUresult (*)(unsigned)>(dlsym(library, "cuCtxSetFlags"));
 };
 
 CUdeviceptr number_of(const void* address) { return reinterpret_cast<CUdeviceptr>(address); }
@@ -64,13 +67,16 @@ std::byte* address_of(CUdeviceptr number) {
 }
 
 // Managed memory counts as its device's. Before cuInit the call fails, and there is no such memory.
-std::optional<int> owner(const Api& api, const void* address) {
+std::optional<Driver::Owner> owner(const Api& api, const void* address) {
     unsigned type = 0;
     int device = 0;
-    std::array asked{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
-    std::array<void*, 2> answers{&type, &device};
+    int syncs = 0;
+    std::array asked{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                     CU_POINTER_ATTRIBUTE_SYNC_MEMOPS};
+    std::array<void*, 3> answers{&type, &device, &syncs};
     const CUresult result = api.cuPointerGetAttributes(asked.size(), asked.data(), answers.data(), number_of(address));
-    return result == CUDA_SUCCESS && type == CU_MEMORYTYPE_DEVICE ? std::optional(device) : std::nullopt;
+    if (result != CUDA_SUCCESS || type != CU_MEMORYTYPE_DEVICE) return {};
+    return Driver::Owner{device, syncs != 0};
 }
 
 class CudaGpu final : public Gpu {
@@ -81,6 +87,11 @@ public:
         check(api_.cuDeviceGet(&device_, ordinal), "cuDeviceGet", "Check the device's index and CUDA_VISIBLE_DEVICES.");
         check(api_.cuDevicePrimaryCtxRetain(&context_, device_), "cuDevicePrimaryCtxRetain",
               "Check the GPU's compute mode and free memory with nvidia-smi.");
+        residence.device = ordinal;
+        residence.in_context = [this](FunctionRef<void> action) {
+            check(call([&] { return action(), CUDA_SUCCESS; }), "cuCtxPushCurrent",
+                  "Do not reset a device that has a heap.");
+        };
     }
 
     [[nodiscard]] PciAddress pci() const override {
@@ -102,14 +113,17 @@ public:
         return {static_cast<std::byte*>(memory), [this](void* same) { release(api_.cuMemFreeHost, same); }};
     }
 
-    // Without the attribute, cudaMemcpy and cudaMemset may return before their data has landed, and a NIC or another
-    // process would not wait for it. Memory from cuMemCreate refuses it.
-    void adopt(std::span<std::byte> memory) override {
-        if (owner(api_, &memory.front()) != ordinal_ || owner(api_, &memory.back()) != ordinal_)
-            throw Error("the ", size_text(memory.size()), " at address ", static_cast<void*>(memory.data()),
-                        " are not all memory of CUDA device ", ordinal_, ". Check the base, the size and the index.");
-        const int yes = 1;
-        call(api_.cuPointerSetAttribute, &yes, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, number_of(memory.data()));
+    void make_synchronous(const void* address) override { set_sync_memops(address); }
+
+    Residence adopt(std::span<std::byte> memory) override {
+        for (const std::byte* end : {&memory.front(), &memory.back()})
+            if (const auto its = owner(api_, end); !its || its->device != ordinal_)
+                throw Error("the ", size_text(memory.size()), " at address ", static_cast<void*>(memory.data()),
+                            " are not all memory of CUDA device ", ordinal_,
+                            ". Check the base, the size and the index.");
+        Residence its = residence;
+        its.refuses_sync = !set_sync_memops(memory.data());
+        return its;
     }
 
     // A handle is for a whole allocation.
@@ -193,6 +207,24 @@ private:
         CUstream stream_ = nullptr;
     };
 
+    // Memory from cuMemCreate refuses the attribute. The whole context then takes it, where the driver knows how.
+    bool set_sync_memops(const void* address) {
+        const int yes = 1;
+        if (call(api_.cuPointerSetAttribute, &yes, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, number_of(address)) ==
+            CUDA_SUCCESS)
+            return true;
+        if (is_context_synchronous_) return false;
+        constexpr unsigned sync_memops = 0x80;
+        unsigned flags = 0;
+        const bool is_set = api_.set_context_flags && call(api_.cuCtxGetFlags, &flags) == CUDA_SUCCESS &&
+                            call(api_.set_context_flags, flags | sync_memops) == CUDA_SUCCESS;
+        for (CUstream stream : {CU_STREAM_LEGACY, CU_STREAM_PER_THREAD})
+            check(call(api_.cuStreamSynchronize, stream), "cuStreamSynchronize",
+                  "Look for an earlier error of a kernel.");
+        is_context_synchronous_ = is_set;
+        return false;
+    }
+
     template <class Entry, class... Arguments>
     CUresult call(Entry entry, Arguments... arguments) const {
         if (const CUresult result = api_.cuCtxPushCurrent(context_); result != CUDA_SUCCESS) return result;
@@ -226,13 +258,14 @@ private:
     int ordinal_;
     CUdevice device_ = 0;
     CUcontext context_ = nullptr;
+    std::atomic<bool> is_context_synchronous_ = false;
 };
 
 class CudaDriver final : public Driver {
 public:
     explicit CudaDriver(void* library) : api_{library} {}
 
-    std::optional<int> owner_of(const void* address) override { return owner(api_, address); }
+    std::optional<Owner> owner_of(const void* address) override { return owner(api_, address); }
 
     std::optional<int> current_device() override {
         CUdevice current = 0;
@@ -241,6 +274,15 @@ public:
         for (int ordinal = 0; api_.cuDeviceGet(&device, ordinal) == CUDA_SUCCESS; ++ordinal)
             if (device == current) return ordinal;
         return {};
+    }
+
+    bool has_context() override {
+        CUdevice device = 0;
+        unsigned flags = 0;
+        int is_active = 0;
+        for (int ordinal = 0; !is_active && api_.cuDeviceGet(&device, ordinal) == CUDA_SUCCESS; ++ordinal)
+            api_.cuDevicePrimaryCtxGetState(device, &flags, &is_active);
+        return is_active || current_device();
     }
 
     std::unique_ptr<Gpu> open(int device) override { return std::make_unique<CudaGpu>(api_, device); }

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "base/error.hpp"
+#include "device/executable_names.hpp"
 
 namespace railshmem {
 namespace {
@@ -91,7 +92,7 @@ Loaded& load_driver(const Vendor& vendor) {
 Gpu& gpu_of(Loaded& known, int device) {
     const std::lock_guard lock(mutex);
     std::unique_ptr<Gpu>& gpu = known.gpus[device];
-    if (!gpu) (gpu = known.driver->open(device))->residence = {known.vendor.interface, device};
+    if (!gpu) (gpu = known.driver->open(device))->residence.interface = known.vendor.interface;
     return *gpu;
 }
 
@@ -101,11 +102,22 @@ constinit std::atomic<link_map* const*> next_library = &always_a_library;
 
 bool is_driver_loaded() { return ending_job_on_error(find_driver); }
 
+bool program_uses_gpus() {
+    if (!supports_devices) return false;
+    // A section of kernels, as nvcc makes, or a library that it needs.
+    if (executable_names({".nv_fatbin", "libcudart.so", "libcuda.so"})) return true;
+    Loaded* known = find_driver();
+    return known && known->driver->has_context();
+}
+
 Gpu* gpu_holding(const void* address) {
     return ending_job_on_error([&]() -> Gpu* {
         Loaded* known = find_driver();
-        const std::optional<int> device = known ? known->driver->owner_of(address) : std::nullopt;
-        return device ? &gpu_of(*known, *device) : nullptr;
+        const std::optional<Driver::Owner> owner = known ? known->driver->owner_of(address) : std::nullopt;
+        if (!owner) return nullptr;
+        Gpu& gpu = gpu_of(*known, owner->device);
+        if (!owner->is_synchronous) gpu.make_synchronous(address);
+        return &gpu;
     });
 }
 

@@ -26,7 +26,10 @@ constexpr bool supports_devices = false;
 
 bool is_driver_loaded();
 
-// The GPU whose memory that is, or null.
+// Whether the executable was built for GPUs, or the process has a context on one.
+bool program_uses_gpus();
+
+// The GPU whose memory that is, or null. What the program has copied there has landed when it returns.
 Gpu* gpu_holding(const void* address);
 
 // These throw Error. `type` is a SHMEMX_EXTERNAL_HEAP_ value.

@@ -48,8 +48,11 @@ public:
     virtual Holding allocate(std::size_t size) = 0;
     // Memory of the host that copies reach without the CPU.
     virtual Holding allocate_pinned(std::size_t size) = 0;
+    // The program's blocking copies and fills may return before their data has landed, and we would not wait for it.
+    // This waits for those on the allocation, and makes later ones wait themselves.
+    virtual void make_synchronous(const void* address) = 0;
     // Readies memory to be a heap, or refuses it if it is not all this device's.
-    virtual void adopt(std::span<std::byte> memory) = 0;
+    virtual Residence adopt(std::span<std::byte> memory) = 0;
     // A name for the memory, of at most 120 bytes, with which another process of the host can open it.
     virtual std::string share(const std::byte* memory) = 0;
     virtual Holding open_shared(const std::string& name) = 0;
@@ -62,10 +65,15 @@ public:
 class Driver {
 public:
     virtual ~Driver() = default;
+    struct Owner {
+        int device;
+        bool is_synchronous;  // as after make_synchronous
+    };
     // Nothing for the host's memory.
-    virtual std::optional<int> owner_of(const void* address) = 0;
+    virtual std::optional<Owner> owner_of(const void* address) = 0;
     // Nothing if the calling thread has chosen none.
     virtual std::optional<int> current_device() = 0;
+    virtual bool has_context() = 0;
     // Throws Error.
     virtual std::unique_ptr<Gpu> open(int device) = 0;
 };

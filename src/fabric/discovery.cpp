@@ -77,32 +77,41 @@ Survey survey_everything(Listing listing, const Settings& settings, bool several
     return survey(listing, settings, several_hosts);
 }
 
-}  // namespace
-
-Selection select_nics(const Settings& settings, bool several_hosts, bool with_standby) {
-    Listing listing = list_offers(settings, several_hosts);
-    Selection selection = used_in(survey(listing, settings, several_hosts), with_standby);
-    if (selection.nics.empty()) throw Error("", survey_everything(std::move(listing), settings, several_hosts).failure);
-    return selection;
-}
-
-void ask_for_device_memory(Selection& selection) {
+// Takes the new entries if all NICs have one, and returns whether they have.
+bool ask_again(Selection& selection, std::uint64_t more_capabilities) {
     Listing listing;
     const fi_info& chosen = *selection.nics.front().info;
-    listing.offered.push_back(offered_with(chosen.ep_attr->type, FI_HMEM | (chosen.caps & FI_ATOMIC)));
+    listing.offered.push_back(offered_with(chosen.ep_attr->type, more_capabilities | (chosen.caps & FI_ATOMIC)));
     std::vector<Nic> able = nics_in(listing);
     std::vector<Info> entries;
     for (const Nic& nic : selection.nics) {
         const auto same = std::find_if(able.begin(), able.end(), [&](const Nic& other) {
             return other.provider == nic.provider && other.name == nic.name &&
                    other.address.bytes == nic.address.bytes && other.defect.empty() &&
-                   abilities_of(other).device_memory;
+                   (other.info->caps & more_capabilities) == more_capabilities;
         });
-        if (same == able.end()) return;
+        if (same == able.end()) return false;
         entries.push_back(std::move(same->info));
     }
     for (std::size_t i = 0; i < entries.size(); ++i) selection.nics[i].info = std::move(entries[i]);
+    return true;
 }
+
+}  // namespace
+
+Selection select_nics(const Settings& settings, bool several_hosts, bool with_standby) {
+    Listing listing = list_offers(settings, several_hosts);
+    Selection selection = used_in(survey(listing, settings, several_hosts), with_standby);
+    if (selection.nics.empty()) throw Error("", survey_everything(std::move(listing), settings, several_hosts).failure);
+    // Each connection otherwise has buffers of its own. But the variable hides the devices that cannot share them.
+    if (const char* name = "FI_OFI_RXM_USE_SRX"; selection.provider->may_share_receives && !std::getenv(name)) {
+        setenv(name, "1", 0);
+        if (!ask_again(selection, 0)) unsetenv(name);
+    }
+    return selection;
+}
+
+void ask_for_device_memory(Selection& selection) { ask_again(selection, FI_HMEM); }
 
 Survey survey_host(const Settings& settings, bool several_hosts) {
     Listing listing = list_offers(settings, several_hosts);

@@ -7,6 +7,7 @@
 #include "base/descriptor.hpp"
 #include "base/random.hpp"
 #include "base/sanitizer.hpp"
+#include "fabric/dialects.hpp"
 
 namespace railshmem {
 namespace {
@@ -36,6 +37,14 @@ Descriptor claim_port(const fi_info& info, unsigned port) {
     return is_free ? std::move(claim) : Descriptor();
 }
 
+std::string advice_on_pinning(const Provider& provider) {
+    return concat(provider.nic_memory == UINT64_MAX
+                      ? ""
+                      : concat("Such a NIC takes only about ", size_text(provider.nic_memory),
+                               " of small pages, from all its processes together. "),
+                  "Check ulimit -l, or lower SHMEM_SYMMETRIC_SIZE.");
+}
+
 }  // namespace
 
 void Domain::check(long status, const char* call) const {
@@ -43,14 +52,16 @@ void Domain::check(long status, const char* call) const {
         throw NicError(nic_, concat(call, " failed on NIC ", info_->domain_attr->name, " of provider ",
                                     info_->fabric_attr->prov_name, ": ", Rail::error_text(status), ". ",
                                     std::string_view(call).starts_with("fi_mr")
-                                        ? "Check ulimit -l, or lower SHMEM_SYMMETRIC_SIZE."
+                                        ? advice_on_pinning(provider_)
                                         : "FI_LOG_LEVEL=warn tells more, and SHMEM_OFI_DOMAIN selects other NICs."));
 }
 
 Domain::Domain(const Nic& nic, const Provider& provider, std::size_t queue_size, Wakeup wakeup, bool counts)
     : nic_(nic), provider_(provider), info_(fi_dupinfo(nic.info.get())) {
+    limit_queues(provider.dialect, *info_, queue_size);
     fabric_ = open<fid_fabric>("fi_fabric", [&](auto out) { return fi_fabric(info_->fabric_attr, out, nullptr); });
     domain_ = open<fid_domain>("fi_domain", [&](auto out) { return fi_domain(fabric(), info_.get(), out, nullptr); });
+    takes_descriptors_ = tune_domain(provider.dialect, *domain_);
 
     fi_cq_attr attributes{};
     attributes.size = queue_size;
@@ -67,6 +78,7 @@ Domain::Domain(const Nic& nic, const Provider& provider, std::size_t queue_size,
     fi_cntr_attr counting{};
     counting.events = FI_CNTR_EVENTS_COMP;
     counting.wait_obj = FI_WAIT_NONE;
+    counting.flags = counter_flags(provider.dialect);
     for (Handle<fid_cntr>& counter : std::span(counters_).first(counts ? 2 : 0))
         counter = open<fid_cntr>("fi_cntr_open", [&](auto out) {
             const int status = fi_cntr_open(get(), &counting, out, nullptr);
@@ -118,7 +130,7 @@ std::optional<std::array<std::uint64_t, 2>> Domain::counters() const {
     return {{fi_cntr_read(counters_[0].get()), fi_cntr_read(counters_[1].get())}};
 }
 
-Domain::Region Domain::make_region(std::span<std::byte> memory, Residence residence, std::uint64_t access,
+Domain::Region Domain::make_region(std::span<std::byte> memory, const Residence& residence, std::uint64_t access,
                                    fid_ep* endpoint) {
     // A key that a stranger cannot guess, with an index that makes it unique. The top bit is reserved by some.
     const std::size_t key_bits = 8 * std::clamp<std::size_t>(info_->domain_attr->mr_key_size, 1, 8) - 1;
@@ -136,7 +148,9 @@ Domain::Region Domain::make_region(std::span<std::byte> memory, Residence reside
         attributes.requested_key = key;
         attributes.iface = interface_named(residence.interface);
         attributes.device.cuda = residence.device;  // each vendor's member is such an int
-        return fi_mr_regattr(get(), &attributes, 0, out);
+        int status = 0;
+        residence.in_context([&] { status = fi_mr_regattr(get(), &attributes, 0, out); });
+        return status;
     });
     const int mode = info_->domain_attr->mr_mode;
     if (mode & FI_MR_ENDPOINT) {

@@ -37,6 +37,8 @@ public:
     [[nodiscard]] fid_domain* get() const { return domain_.get(); }
     [[nodiscard]] fid_cq* queue() const { return queue_.get(); }
     [[nodiscard]] int queue_descriptor() const { return queue_descriptor_; }
+    // Whether local buffers are quicker for being registered, though they need not be.
+    [[nodiscard]] bool takes_descriptors() const { return takes_descriptors_; }
     [[nodiscard]] std::optional<std::array<std::uint64_t, 2>> counters() const;
 
     void check(long status, const char* call) const;
@@ -55,7 +57,7 @@ public:
     int bind(fid_ep& endpoint) const;
 
     // `endpoint` is for providers that bind regions to one.
-    Region make_region(std::span<std::byte> memory, Residence residence, std::uint64_t access, fid_ep* endpoint);
+    Region make_region(std::span<std::byte> memory, const Residence& residence, std::uint64_t access, fid_ep* endpoint);
     const Region& keep(Region region) { return regions_.emplace_back(std::move(region)); }
     void close_regions() { regions_.clear(); }
     // Null if there is none.
@@ -73,6 +75,7 @@ private:
     std::array<Handle<fid_cntr>, 2> counters_;  // of puts, and of gets
     std::deque<Region> regions_;
     int queue_descriptor_ = -1;
+    bool takes_descriptors_ = false;
 };
 
 }  // namespace railshmem

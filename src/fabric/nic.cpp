@@ -58,6 +58,7 @@ std::string defect_of(const fi_info& info, const std::string& provider, bool off
 Nic identify(const fi_info& info) {
     Nic nic{.name = text_of(info.domain_attr->name), .fabric = text_of(info.fabric_attr->name)};
     nic.provider = provider_name(text_of(info.fabric_attr->prov_name), nic.fabric);
+    if (provider_row(nic.provider).counts_endpoints) nic.endpoints = info.domain_attr->ep_cnt;
     const auto format = info.addr_format;
     if (info.src_addr && (format == FI_SOCKADDR || format == FI_SOCKADDR_IN || format == FI_SOCKADDR_IN6))
         nic.address = ip_address_of(*static_cast<const sockaddr*>(info.src_addr));

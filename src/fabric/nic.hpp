@@ -41,7 +41,8 @@ struct Nic {
     LinkState link = LinkState::unknown;
     bool bridge = false;
     Merit merit = {};
-    std::string defect = {};  // why the runtime cannot work with it, such as "lacks RMA"; empty if it can
+    std::size_t endpoints = SIZE_MAX;  // that all processes together can open on it
+    std::string defect = {};           // why the runtime cannot work with it, such as "lacks RMA"; empty if it can
 };
 
 // By preference of the provider, and then by name, with eth2 before eth10.

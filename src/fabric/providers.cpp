@@ -15,6 +15,12 @@ constexpr std::uint32_t always = FI_VERSION(1, 0);
 // rxm's eager limit counts the payload alone: it adds its header on top.
 constexpr std::size_t rxm_eager_limit = 16384;
 
+// Registration has been seen to fail above 95 GB.
+constexpr std::uint64_t efa_memory = 80ULL << 30;
+
+// verbs allows 2 s each for the address and the route, and Linux repeats a request after more than 4 s.
+constexpr double rdma_connect_seconds = 10;
+
 constexpr Provider connected_tcp(std::string_view name, std::uint32_t wakeup_since) {
     return {.name = name,
             .connects = true,
@@ -45,20 +51,29 @@ constexpr std::array table{
              .proof = Proof::counter,
              .gathers_posts = true,
              .small_keys = true,
-             .pci_since = always},
-    // Whether efa's RMA needs the target's CPU depends on the device, so we assume that it does.
+             .pci_since = always,
+             .endpoint_memory = 108 << 20,
+             .caches_fetches = true,
+             .dialect = Dialect::cxi},
+    // Whether efa's RMA needs the target's CPU depends on the device, so we assume that it does. Its queue's
+    // descriptor is no use: only fi_cq_sread clears it.
     Provider{.name = "efa",
              .atomic_actor = AtomicActor::cpu,
-             .wakeup = Wakeup::queue,
              .may_repeat_writes = true,
-             .pci_since = always},
+             .pci_since = always,
+             .nic_memory = efa_memory,
+             .counts_endpoints = true,
+             .dialect = Dialect::efa},
     Provider{.name = "efa-direct",
              .offloads_rma = true,
              .atomic_actor = AtomicActor::cpu,
              .wakeup = Wakeup::queue,
              .gathers_posts = true,
              .may_repeat_writes = true,
-             .pci_since = always},
+             .pci_since = always,
+             .nic_memory = efa_memory,
+             .counts_endpoints = true,
+             .dialect = Dialect::efa},
     // Omni-Path has verbs too, but those are slow.
     Provider{.name = "psm2", .pci_since = always, .picks_own_nic = true},
     Provider{.name = "opx", .pci_since = FI_VERSION(2, 6), .picks_own_nic = true},
@@ -73,6 +88,7 @@ constexpr std::array table{
              .resolves_aside_since = FI_VERSION(1, 22),
              .other_views = "*-xrc,*-dgram",
              .confuses_names = true,
+             .connect_seconds = rdma_connect_seconds,
              .lacks_atomics = true},
     // For devices with no shared receive queue, or no data in a write's completion.
     Provider{.name = "verbs;ofi_rxm",
@@ -83,7 +99,9 @@ constexpr std::array table{
              .message_size = rxm_eager_limit,
              .pci_since = FI_VERSION(2, 4),
              .other_views = "*-xrc",
-             .confuses_names = true},
+             .confuses_names = true,
+             .connect_seconds = rdma_connect_seconds,
+             .may_share_receives = true},
     // It offers itself on any Ethernet port, over the kernel's sockets.
     Provider{.name = "psm3",
              .pci_since = always,
@@ -119,9 +137,8 @@ std::string_view provider_name(std::string_view reported, std::string_view fabri
 }
 
 void set_provider_defaults() {
-    // rxm otherwise posts 128 buffers for each connection, or 4,096 shared ones.
-    setenv("FI_OFI_RXM_USE_SRX", "1", 0);
-    setenv("FI_OFI_RXM_MSG_RX_SIZE", "512", 0);
+    // It is rxm's own number for each connection. Where they share their buffers, it would post 4,096.
+    setenv("FI_OFI_RXM_MSG_RX_SIZE", "128", 0);
     // rxm's inner queue gets 128 entries for each, which with 1,024 is more than some devices allow. What is in flight
     // on an endpoint does not grow with the job. cxi sizes a queue of its own by this, and needs no help.
     if (access("/sys/class/cxi", F_OK) != 0) setenv("FI_UNIVERSE_SIZE", "128", 0);
@@ -130,8 +147,8 @@ void set_provider_defaults() {
     setenv("FI_SOCKETS_MAX_BUF_SZ", "1048576", 0);
     // With matching in hardware alone, many senders can use up the NIC's list entries.
     setenv("FI_CXI_RX_MATCH_MODE", "hybrid", 0);
-    // Neighbours share memory without it, and with it efa's queues have no descriptor.
-    setenv("FI_EFA_ENABLE_SHM_TRANSFER", "0", 0);
+    // Neighbours share memory without it. Later versions let us say so for our own endpoints alone.
+    if (fi_version() < FI_VERSION(1, 19)) setenv("FI_EFA_ENABLE_SHM_TRANSFER", "0", 0);
 }
 
 const Provider& provider_row(std::string_view name) {

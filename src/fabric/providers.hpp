@@ -28,6 +28,9 @@ enum class Proof {
     read,     // only a later read on the same connection: the completion is the NIC's, before the data is in memory
 };
 
+// Options that only one provider has. dialects.cpp sets them.
+enum class Dialect { none, cxi, efa };
+
 struct Provider {
     std::string_view name;      // as provider_name() gives it; empty in the default row
     bool connects = false;      // a link is a connected endpoint; else all share a reliable datagram endpoint
@@ -53,6 +56,13 @@ struct Provider {
     bool picks_own_nic = false;              // whichever domain is opened
     unsigned spare_workers = 3;              // how many contexts of a PE may have endpoints of their own; 16 at most
     unsigned sockets_per_link = 0;
+    double connect_seconds = 0;              // that its own timers allow a first connection, if one packet is lost
+    std::size_t endpoint_memory = 36 << 20;  // that it pins for each endpoint
+    std::uint64_t nic_memory = UINT64_MAX;   // that all processes together can register on a NIC, in small pages
+    bool counts_endpoints = false;           // ep_cnt is what all processes together can open on a NIC
+    bool caches_fetches = false;             // a fetching atomic's update stays in the NIC until a write is delivered
+    bool may_share_receives = false;         // by FI_OFI_RXM_USE_SRX, on the devices that can
+    Dialect dialect = Dialect::none;
     bool only_if_named = false;
     bool lacks_atomics = false;  // whatever its FI_ATOMIC bit says
 };

@@ -8,6 +8,7 @@
 
 #include "base/sanitizer.hpp"
 #include "base/thread.hpp"
+#include "fabric/dialects.hpp"
 #include "fabric/rail_parts.hpp"
 
 namespace railshmem {
@@ -66,6 +67,7 @@ Rail::Parts::Parts(const Nic& nic, const Provider& provider, Options options, co
       domain(nic, provider, options.queue_depth + (provider.connects ? receives_on_connected_nics : 0), limits.wakeup,
              !emulates_reads) {
     wakeup = domain.queue_descriptor();
+    has_descriptors |= domain.takes_descriptors();
     if (provider.connects) {
         connections = std::make_unique<Connections>(domain, provider, buffers.unposted.size(), options);
         receiver = connections->receiver();
@@ -77,12 +79,17 @@ Rail::Parts::Parts(const Nic& nic, const Provider& provider, Options options, co
     table.type = FI_AV_TABLE;
     addresses =
         domain.open<fid_av>("fi_av_open", [&](auto out) { return fi_av_open(domain.get(), &table, out, nullptr); });
+    if (fi_eq_attr attributes{}; needs_event_queue(provider.dialect))
+        errors = domain.open<fid_eq>("fi_eq_open",
+                                     [&](auto out) { return fi_eq_open(domain.fabric(), &attributes, out, nullptr); });
     domain.on_free_port(options.ports, [&](fi_info& info) {
         datagram_endpoint = domain.open<fid_ep>(
             "fi_endpoint", [&](auto out) { return fi_endpoint(domain.get(), &info, out, nullptr); });
         receiver = datagram_endpoint.get();
         domain.check(fi_ep_bind(receiver, &addresses->fid, 0), "fi_ep_bind");
         domain.check(domain.bind(*receiver), "fi_ep_bind");
+        if (errors) domain.check(fi_ep_bind(receiver, &errors->fid, 0), "fi_ep_bind");
+        sets_sync_memops = tune_endpoint(provider.dialect, *receiver, info);
         domain.check(fi_enable(receiver), "fi_enable");
     });
 }
@@ -120,16 +127,23 @@ std::string Rail::name() const {
     return parts_->connections ? parts_->connections->name() : parts_->domain.name_of(parts_->receiver->fid);
 }
 
-RemoteKey Rail::expose(std::span<std::byte> memory, Residence residence) {
+RemoteKey Rail::expose(std::span<std::byte> memory, const Residence& residence) {
     Domain& domain = parts_->domain;
+    if (residence.refuses_sync && parts_->sets_sync_memops)
+        throw NicError(
+            domain.nic(),
+            concat("provider ", domain.nic().provider,
+                   " needs SYNC_MEMOPS here, which memory from cuMemCreate lacks. Use memory from cudaMalloc."));
     const std::uint64_t access = FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE;
     const RemoteKey key = domain.keep(domain.make_region(memory, residence, access, parts_->receiver)).key;
     parts_->has_descriptors |= residence.is_device();
     return key;
 }
 
-void Rail::register_local(std::span<std::byte> memory, Residence residence) {
-    if (!limits_.needs_local_registration && !parts_->emulates_reads && !residence.is_device()) return;
+void Rail::register_local(std::span<std::byte> memory, const Residence& residence) {
+    if (!limits_.needs_local_registration && !parts_->emulates_reads && !parts_->domain.takes_descriptors() &&
+        !residence.is_device())
+        return;
     const std::uint64_t access =
         FI_READ | FI_WRITE | FI_SEND | FI_RECV | (parts_->emulates_reads ? FI_REMOTE_WRITE : 0);
     parts_->domain.keep(parts_->domain.make_region(memory, residence, access, parts_->receiver));
@@ -194,6 +208,16 @@ Completion Rail::Parts::take_remote_data(const fi_cq_data_entry& entry) {
     return {};
 }
 
+// Reading the queue takes a lock, so only some idle polls do. A peer that does not answer is the monitor's to judge.
+bool Rail::Parts::finds_error() {
+    fi_eq_err_entry entry{};
+    if (++idle_polls % 64 != 0 || fi_eq_readerr(errors.get(), &entry, 0) <= 0) return false;
+    const long status = -std::abs(entry.err);
+    if (!is_network_error(status))
+        error = {nullptr, concat(error_text(status), " (provider's error ", entry.prov_errno, ')')};
+    return error.has_value();
+}
+
 long Rail::poll(std::span<Completion, completions_per_poll> completions) {
     const ForeignLeaks leaks;
     Parts& parts = *parts_;
@@ -201,7 +225,8 @@ long Rail::poll(std::span<Completion, completions_per_poll> completions) {
     // An entry with data starts like one without.
     std::array<fi_cq_data_entry, completions_per_poll> entries;
     const long count = fi_cq_read(parts.domain.queue(), entries.data(), entries.size());
-    if (count <= 0) return count == busy ? 0 : count;
+    if (count == busy) return parts.errors && parts.finds_error() ? -FI_EAVAIL : 0;
+    if (count <= 0) return count;
     const std::size_t stride = limits_.can_cut ? sizeof(fi_cq_data_entry) : sizeof(fi_cq_msg_entry);
     const auto* bytes = reinterpret_cast<const std::byte*>(entries.data());
     for (Completion& completion : completions.first(static_cast<std::size_t>(count))) {
@@ -220,6 +245,7 @@ long Rail::poll(std::span<Completion, completions_per_poll> completions) {
 }
 
 Rail::Failure Rail::take_failure() {
+    if (std::optional<Failure> error = std::exchange(parts_->error, {})) return *error;
     fid_cq* const queue = parts_->domain.queue();
     fi_cq_err_entry entry{};
     if (fi_cq_readerr(queue, &entry, 0) < 0) return {nullptr, "its completion queue cannot be read"};

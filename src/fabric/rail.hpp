@@ -121,8 +121,8 @@ public:
     [[nodiscard]] std::string name() const;
     [[nodiscard]] bool has_all_atomics() const;
 
-    RemoteKey expose(std::span<std::byte> memory, Residence residence = {});
-    void register_local(std::span<std::byte> memory, Residence residence = {});
+    RemoteKey expose(std::span<std::byte> memory, const Residence& residence = {});
+    void register_local(std::span<std::byte> memory, const Residence& residence = {});
     // The descriptor of the registration that holds the bytes, or null.
     [[nodiscard]] void* descriptor_of(const void* data, std::size_t size) const;
 

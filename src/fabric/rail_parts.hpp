@@ -33,6 +33,7 @@ struct Rail::Parts {
     ~Parts();
 
     void post_receives(std::size_t message_size);
+    bool finds_error();
     Completion take_remote_data(const fi_cq_data_entry& entry);
 
     bool numbers_writes;
@@ -41,6 +42,10 @@ struct Rail::Parts {
     ReceiveBuffers buffers;
     Domain domain;
     EmulatedReads reads;
+    Handle<fid_eq> errors;  // that belong to no operation, on the providers that have such
+    std::optional<Failure> error;
+    unsigned idle_polls = 0;
+    bool sets_sync_memops = false;
     Handle<fid_av> addresses;
     Handle<fid_ep> datagram_endpoint;
     std::unique_ptr<Connections> connections;  // null on a datagram rail

@@ -55,7 +55,7 @@ public:
     // Ends all other PEs. The caller then ends with the same status.
     virtual void abort_job(int status) = 0;
     // The same, where this PE's failure is enough for a launcher that watches it.
-    virtual void report_failure(int /*status*/) {}
+    virtual void report_failure(int status) { abort_job(status); }
     // Tells the other PEs that this one's end is no failure.
     virtual void leave() {}
     // In the child of a fork, which is no PE.

@@ -175,6 +175,11 @@ public:
 
     void abort_job(int status) override { PMIx_Abort(status, "RailSHMEM ended the job", nullptr, 0); }
 
+    // Slurm would return the status of the PEs that it then ends. Open MPI returns the first.
+    void report_failure(int status) override {
+        if (job_.starts_with("slurm.")) abort_job(status);
+    }
+
 private:
     // Readers cache values, so each start of the runtime has keys of its own.
     [[nodiscard]] std::string full_key(std::string_view key) const { return concat("railshmem.", round_, '.', key); }

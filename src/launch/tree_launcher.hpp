@@ -20,7 +20,6 @@ public:
     bool meet(Seconds limit) override;
     [[nodiscard]] std::future<std::string> send_for(int pe, std::string_view key) const override;
     void abort_job(int status) override;
-    void report_failure(int status) override { abort_job(status); }
     void leave() override;
     void forget() override;
 

@@ -94,12 +94,15 @@ PinBudget::PinBudget(std::span<const PinLimits> local_pes) : host_{local_pes.fro
 std::size_t PinBudget::default_heap(Demand demand) const {
     const std::uint64_t memory = less(std::min(host_.share(), cgroup_.share()), demand.in_memory());
     const std::uint64_t most = std::min(memory / 4 * 3 >= largest_default ? largest_default : memory / 2,
-                                        less(locked_ / demand.rails, demand.on_a_rail()));
+                                        less(std::min(locked_ / demand.rails, demand.nic_share), demand.on_a_rail()));
     return std::max(most / huge_page * huge_page, huge_page);
 }
 
-std::size_t PinBudget::room_for(std::size_t piece, std::size_t heap, Demand demand) const {
-    return less(std::min(host_.share(), cgroup_.share()), heap + demand.in_memory()) / 2 / piece;
+std::size_t PinBudget::room_for_workers(std::size_t buffers, std::size_t heap, Demand demand) const {
+    const std::uint64_t left = less(std::min(host_.share(), cgroup_.share()), heap + demand.in_memory());
+    // Each registers the heap again.
+    return std::min(left / 2 / (buffers + demand.rails * demand.each_rail),
+                    less(demand.nic_share / (heap + demand.on_a_rail()), 1));
 }
 
 void PinBudget::claim(std::size_t heap, Demand demand) const {

@@ -34,6 +34,7 @@ public:
         std::size_t others;  // registered on every rail, as the heap is
         std::size_t rails;
         std::size_t each_rail = 0;
+        std::uint64_t nic_share = PinLimits::none;  // of what a NIC can register
 
         [[nodiscard]] std::size_t in_memory() const { return others + rails * each_rail; }
         [[nodiscard]] std::size_t on_a_rail() const { return others + each_rail; }
@@ -42,8 +43,9 @@ public:
     [[nodiscard]] std::size_t default_heap(Demand demand) const;
     // Throws Error if the heap cannot be pinned. Otherwise it raises the soft ulimit -l.
     void claim(std::size_t heap, Demand demand) const;
-    // How many more pieces of that size fit into half of the memory that is then left.
-    [[nodiscard]] std::size_t room_for(std::size_t piece, std::size_t heap, Demand demand) const;
+    // How many more workers with so many bytes of buffers fit into half of the memory that is then left, and into the
+    // NICs.
+    [[nodiscard]] std::size_t room_for_workers(std::size_t buffers, std::size_t heap, Demand demand) const;
 
 private:
     struct Limit {

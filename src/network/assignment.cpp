@@ -1,6 +1,7 @@
 #include "network/assignment.hpp"
 
 #include <algorithm>
+#include <map>
 #include <numeric>
 
 #include "fabric/providers.hpp"
@@ -55,7 +56,42 @@ std::size_t deal(const NearNics& near, const Placement& placement) {
     return near.nics[(rank + rank / length % runs) % count];
 }
 
+// A switch's NICs share its uplink, so the switches take turns, at each level. Each round starts one further on, so
+// that every second NIC, as under cyclic placement, still reaches them all.
+std::vector<std::size_t> spread(std::span<const std::size_t> some, const std::vector<Nic>& nics,
+                                const Topology& topology, std::size_t level = 0) {
+    std::vector<std::vector<std::size_t>> branches;
+    std::map<unsigned, std::size_t> branch_of;
+    for (const std::size_t i : some) {
+        const Device* device = topology.find(nics[i].pci, nics[i].name);
+        const std::size_t branch = device && level < device->bridges.size()
+                                       ? branch_of.try_emplace(device->bridges[level], branches.size()).first->second
+                                       : branches.size();
+        (branch < branches.size() ? branches[branch] : branches.emplace_back()).push_back(i);
+    }
+    for (std::vector<std::size_t>& branch : branches)
+        if (branch.size() > 1) branch = spread(branch, nics, topology, level + 1);
+    std::vector<std::size_t> order;
+    for (std::size_t round = 0; order.size() < some.size(); ++round)
+        for (std::size_t turn = 0; turn < branches.size(); ++turn)
+            if (const auto& branch = branches[(round + turn) % branches.size()]; round < branch.size())
+                order.push_back(branch[round]);
+    return order;
+}
+
 }  // namespace
+
+NicSharing sharing_of(const std::vector<Nic>& nics, Policy policy, std::size_t local_pes, bool opens_all) {
+    const std::size_t room = nics.front().endpoints / 2;
+    const auto pes_with = [&](std::size_t each) {
+        return std::clamp<std::size_t>((each * local_pes + nics.size() - 1) / nics.size(), 1,
+                                       std::max<std::size_t>(local_pes, 1));
+    };
+    const bool has_reserves = pes_with(2) <= room;
+    opens_all |= policy != Policy::single || nics.front().address.is_ip();
+    const std::size_t pes = pes_with(opens_all ? nics.size() : has_reserves ? 2 : 1);
+    return {has_reserves, pes, std::max<std::size_t>(room / pes, 1) - 1};
+}
 
 std::vector<NicRole> assign_nics(const std::vector<Nic>& nics, Policy policy, const Placement& placement,
                                  const Topology& topology) {
@@ -69,10 +105,17 @@ std::vector<NicRole> assign_nics(const std::vector<Nic>& nics, Policy policy, co
     // Under single, the next NIC is opened too, in case the PE's own proves dead.
     std::size_t reserve = nics.size();
     if (policy == Policy::single) {
+        for (auto first = near.nics.begin(); first != near.nics.end();) {
+            const auto end =
+                std::find_if(first, near.nics.end(), [&](auto i) { return nics[i].merit != nics[*first].merit; });
+            const std::vector order = spread({first, end}, nics, topology);
+            first = std::copy(order.begin(), order.end(), first);
+        }
         const std::size_t own = deal(near, placement);
         const std::vector<std::size_t>& among = near.nics.size() > 1 ? near.nics : useful;
         const auto next = std::find(among.begin(), among.end(), own) + 1;
-        reserve = next == among.end() ? among.front() : *next;
+        if (sharing_of(nics, policy, static_cast<std::size_t>(placement.local_count)).has_reserves)
+            reserve = next == among.end() ? among.front() : *next;
         near.nics = {own};
     }
     const bool has_subnets = provider_row(nics.front().provider).fabric_is_subnet;
@@ -92,7 +135,10 @@ std::vector<NicRole> assign_nics(const std::vector<Nic>& nics, Policy policy, in
     const Placement placement{local_rank, local_count, own_binding()};
     // Loading the topology is slow, so it is left out where it cannot matter.
     return assign_nics(nics, policy, placement,
-                       nics.size() > 1 && placement.binding.any() ? Topology::of_this_host() : Topology{});
+                       nics.size() > 1 && (placement.binding.any() ||
+                                           (nics.size() > 2 && nics.front().pci && policy == Policy::single))
+                           ? Topology::of_this_host()
+                           : Topology{});
 }
 
 }  // namespace railshmem

@@ -1,5 +1,6 @@
 #include "network/issue.hpp"
 
+#include "base/fresh_number.hpp"
 #include "base/sanitizer.hpp"
 #include "memory/executable.hpp"
 
@@ -164,6 +165,7 @@ Request& add_atomic(Stream& stream, Location target, const Atomic& atomic, void*
     transfer.kind.is_inline = true;
     transfer.op = atomic.op;
     transfer.words.set(atomic);
+    if (result) stream.has_fetched();
     return transfer;
 }
 
@@ -265,6 +267,18 @@ Result put_signal(StreamSet& set, int pe, Location to, const void* source, std::
                       : add_batch().atomic(signal, update, nullptr);
     stream->follow(worker, data, *stream->unfinished().last());
     return ticket;
+}
+
+// It has the form of an atomic, so that it enters by the same NIC, and a fence keeps it behind the fetches.
+Result flush_fetches(StreamSet& set) {
+    while (Stream* stream = set.unflushed.first()) {
+        if (!stream->has_room(set.worker, {})) return {};
+        set.epoch.store(fresh_number(), std::memory_order_relaxed);
+        add_atomic(*stream, {}, {AtomicOp::write, 0, 0}, nullptr).kind.calls = 0;
+        stream->needs_flush = false;
+        set.unflushed.remove(stream);
+    }
+    return Ticket{};
 }
 
 Result transfer(StreamSet& set, int pe, const DeviceTransfer& piece) {

@@ -73,6 +73,8 @@ Result get(StreamSet& set, int pe, void* destination, Location from, std::size_t
 Result atomic(StreamSet& set, int pe, Location target, const Atomic& atomic, void* result, Waiter waiter);
 Result put_signal(StreamSet& set, int pe, Location to, const void* source, std::size_t size, Location signal,
                   const Atomic& update, Wait wait);
+// Sends an empty write behind the fetching atomics, on providers that hold their updates until one is delivered.
+Result flush_fetches(StreamSet& set);
 // One that needs its target is at most largest_piece.
 Result transfer(StreamSet& set, int pe, const DeviceTransfer& piece);
 inline std::size_t largest_piece(const Worker& worker) { return (worker.payload_limit - 32) / 256 * 256; }

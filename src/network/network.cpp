@@ -25,7 +25,8 @@ Network::Network(Job job, Setup setup) : job_(std::move(job)), setup_(std::move(
             info.rails[index].keys.push_back(rail.expose({region.base, region.size}));
     }
     job_.has_one_actor = info.native_atomics && actor != AtomicActor::cpu;
-    if (setup_.provider.prefers_batches && job_.failover > 0 && batching != Batching::off)
+    if (batching == Batching::all ||
+        (setup_.provider.prefers_batches && job_.failover > 0 && batching != Batching::off))
         job_.largest_whole = main.largest_record;
 }
 
@@ -115,7 +116,8 @@ std::vector<Network::RailTotals> Network::totals() {
             sum.traffic.operations += traffic.operations;
             for (const Direction direction : {outward, inward})
                 sum.traffic.bytes[direction] += traffic.bytes[direction];
-            const auto counted = queue.rail.counters();
+            // One that proves writes is read from a cache, and so may be behind.
+            const auto counted = queue.rail.limits().counted_write > 0 ? std::nullopt : queue.rail.counters();
             sum.native_puts += counted ? (*counted)[outward] : traffic.completed[outward];
             sum.native_gets +=
                 counted ? (*counted)[inward] - std::min((*counted)[inward], queue.flushes) : traffic.completed[inward];

@@ -15,6 +15,7 @@ public:
     Network(Job job, Setup setup);
 
     [[nodiscard]] const Job& job() const { return job_; }
+    [[nodiscard]] const Provider& provider() const { return setup_.provider; }
     [[nodiscard]] const PeerInfo& info() const { return job_.info; }
     // Whether atomics are not coherent with the CPU's, so that even those on this host must go through a NIC.
     [[nodiscard]] bool has_one_actor() const { return job_.has_one_actor; }
@@ -37,7 +38,7 @@ public:
     void expect_failures() { job_.enter(Job::Stage::ending); }
 
     // Lets the NICs reach an extra heap. Throws Error.
-    void expose(Segment segment, Extent memory, Residence residence) {
+    void expose(Segment segment, Extent memory, const Residence& residence) {
         workers_.register_memory(memory, residence, segment - segment_count);
     }
     // From now on other PEs may use it. `near` are our rails.

@@ -321,6 +321,13 @@ TicketRange move_blocks(StreamSet& streams, Lock& lock, int pe, Direction direct
     return tickets;
 }
 
+[[gnu::noinline]] void flush_fetches(StreamSet& streams, Lock& lock) {
+    const Stream* first = streams.unflushed.first();
+    if (!first) return;
+    issue_with_room(streams, lock, first->destination().peer->pe, [&] { return issue::flush_fetches(streams); });
+    streams.worker.issued();
+}
+
 }  // namespace
 
 void put(StreamSet& streams, int pe, Location to, const void* source, std::size_t size, Wait wait) {
@@ -442,11 +449,19 @@ void await(StreamSet& streams, int pe, TicketRange tickets) {
     if (oldest(streams, pe, tickets)) await(streams, lock, pe, tickets);
 }
 
-void fence(StreamSet& streams) { streams.epoch.store(fresh_number(), std::memory_order_relaxed); }
+void fence(StreamSet& streams) {
+    if (streams.worker.setup.provider.caches_fetches) [[unlikely]] {
+        Lock lock(streams.worker.mutex);
+        flush_fetches(streams, lock);
+    }
+    streams.epoch.store(fresh_number(), std::memory_order_relaxed);
+}
 
 void quiet(StreamSet& streams, int pe) {
     Worker& worker = streams.worker;
     Lock lock(worker.mutex);
+    if (!streams.unflushed.empty()) [[unlikely]]
+        flush_fetches(streams, lock);
     if (streams.busy.empty()) return void(worker.prompt_signals = tuning::prompt_signals);
     worker.expects_quiet = true;
     await(streams, lock, pe, {0, worker.last_ticket});

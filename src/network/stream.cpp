@@ -150,6 +150,7 @@ bool Stream::start_run(Worker& worker, Run& run) {
     ordering_.sent(request);
     run.mutex = &worker.mutex;
     run.posted_at_tick = 0;
+    if (run.kind == Run::fetches) has_fetched();
     runs[run.kind] = &run;
     if (run.kind == Run::puts && run.takes(sizeof(std::uint64_t))) word_run = &run;
     worker.open_runs.append(&run);
@@ -165,6 +166,10 @@ bool Stream::start_run(Worker& worker, Run& run) {
                              tuning::longest_run);
     if (worker.native.close_run(run, worker.rails()) == NativeTransfers::Progress::delivered)
         delivered(worker, *run.request);
+}
+
+void Stream::has_fetched() {
+    if (set_.worker.setup.provider.caches_fetches && !std::exchange(needs_flush, true)) set_.unflushed.append(this);
 }
 
 void Stream::close_runs(Worker& worker) {

@@ -71,6 +71,9 @@ public:
     // Returns false, and drops it, if the rail has no room.
     bool send_short_batch(Worker& worker, Request& batch);
 
+    // Notes a native fetching atomic, whose update may stay in the target's NIC.
+    void has_fetched();
+
     // Sets `run` to a new one, which is to get its first operation and then be passed to start_run.
     Start open_run(Worker& worker, std::uint64_t epoch, Run::Kind kind, Location place, Run*& run);
     // Returns false, and drops it, if it is empty.
@@ -98,6 +101,8 @@ public:
 
     // The worker's books on it.
     Hook<Stream> in_line;
+    Hook<Stream> in_unflushed;
+    bool needs_flush = false;  // for such an atomic
     Hook<Stream> in_set;
     Hook<Stream> in_filling;
     void* waits_in = nullptr;     // the StreamLine that holds it
@@ -196,6 +201,7 @@ struct alignas(64) StreamSet {
     std::uint64_t awaited = 0;                 // someone waits for the requests up to this ticket
     WorkerPool* pool = nullptr;
     std::uint64_t serial = 0;  // in that
+    List<Stream, &Stream::in_unflushed> unflushed;
     Hook<StreamSet> in_worker;
     std::list<Stream> streams;
 };

@@ -30,7 +30,7 @@ void WorkerPool::retire(RailSet rails) {
     }
 }
 
-void WorkerPool::register_memory(Extent memory, Residence residence, std::optional<std::size_t> extra) {
+void WorkerPool::register_memory(Extent memory, const Residence& residence, std::optional<std::size_t> extra) {
     const std::lock_guard guard(mutex_);
     const std::span bytes(memory.base, memory.size);
     for (std::size_t number = 0; number < size(); ++number) {
@@ -66,7 +66,9 @@ StreamSet& WorkerPool::open_streams(Purpose purpose) {
     const std::lock_guard guard(mutex_);
     const unsigned number = purpose == Purpose::exclusive ? find_spare() : 0;
     const Batching asked = setup_.settings.batching;
-    const Batching batching = asked == Batching::automatic && !setup_.provider.offloads_rma ? Batching::on : asked;
+    const Batching batching = asked == Batching::all || (asked == Batching::automatic && !setup_.provider.offloads_rma)
+                                  ? Batching::on
+                                  : asked;
     StreamSet& streams =
         sets_.try_emplace(++sets_opened_, *workers_[number], job_.nodes, purpose == Purpose::control, batching)
             .first->second;

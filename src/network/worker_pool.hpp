@@ -25,7 +25,7 @@ public:
     void retire(RailSet rails);
 
     // Registers memory with all workers, and with those to come. Other PEs may address an extra heap. Throws Error.
-    void register_memory(Extent memory, Residence residence, std::optional<std::size_t> extra = {});
+    void register_memory(Extent memory, const Residence& residence, std::optional<std::size_t> extra = {});
 
     StreamSet& open_streams(Purpose purpose);
     // They have no unfinished work.

@@ -57,7 +57,7 @@ bool ExtraHeaps::make_device_heap(std::size_t first_block) {
         Gpu& gpu = *(added.heap.gpu = &current_gpu(nullptr));
         added.memory = gpu.allocate(round_up(size, device_page));
         added.heap.memory = {added.memory.get(), size};
-        gpu.adopt({added.memory.get(), size});
+        added.residence = gpu.adopt({added.memory.get(), size});
         if (routes.network) added.copier = std::make_unique<RecordCopier>(gpu);
     });
     if (any_complains(failure.empty() ? "" : concat(current_routine, " returns NULL on all PEs: ", failure)))
@@ -88,7 +88,7 @@ void ExtraHeaps::supply(const std::optional<SuppliedHeap>& heap) {
                     "object on all, or memory from malloc.");
     if (heap->type != SuppliedHeap::host_type) {
         Gpu& gpu = *(added.heap.gpu = &open_gpu(heap->type, heap->device));
-        gpu.adopt({heap->memory.base, heap->memory.size});
+        added.residence = gpu.adopt({heap->memory.base, heap->memory.size});
         if (routes.network) added.copier = std::make_unique<RecordCopier>(gpu);
     }
     if (!is_known) add(std::move(added));
@@ -103,9 +103,8 @@ void ExtraHeaps::add(Added added) {
     if (heap.gpu) open_neighbours(heap);
     if (Network* network = routes.network) {
         const bool can_register = !network->batches_all() && (!heap.gpu || network->reaches_devices());
-        const std::string failure = !can_register ? "" : attempt([&] {
-            network->expose(heap.segment, heap.memory, heap.gpu ? heap.gpu->residence : Residence{});
-        });
+        const std::string failure =
+            !can_register ? "" : attempt([&] { network->expose(heap.segment, heap.memory, kept.residence); });
         const bool is_refused =
             any_complains(failure.empty() ? ""
                                           : concat("the new heap's data will pass through its owner's CPU, which is "

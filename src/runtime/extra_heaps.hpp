@@ -38,6 +38,7 @@ private:
         ExtraHeap heap;
         Holding memory{};  // if it is ours
         std::unique_ptr<RecordCopier> copier{};
+        Residence residence{};
     };
 
     bool make_device_heap(std::size_t first_block);

@@ -9,13 +9,7 @@
 namespace railshmem {
 namespace {
 
-// A worker's buffers, and those that rxm makes for each of its endpoints.
 constexpr std::size_t worker_buffers = 32 << 20;
-constexpr std::size_t endpoint_buffers = 36 << 20;
-
-PinBudget::Demand pinning_demand(const Segments& segments, std::size_t rails) {
-    return {segments[data_segment].size + worker_buffers, rails, endpoint_buffers};
-}
 
 // A gateway writes to its neighbours' variables on the word of the sender, so all of them must run one executable.
 Nodes nodes_of(const Hosts& hosts, const Launcher& launcher) {
@@ -56,14 +50,18 @@ OpenNetwork::OpenNetwork(Launcher& launcher, const Settings& settings, Symmetric
       selection_(
           select_nics(settings, static_cast<int>(host.pes.size()) < launcher.pes(), settings.failover_seconds > 0)),
       may_warn_(launcher.pe() == 0) {
-    prepare_for_devices(settings, host.pes.size(), expects_devices);
+    if (expects_devices) {
+        topology_ = Topology::of_this_host();
+        ask_for_device_memory(selection_);
+    }
+    sharing_ = sharing_of(selection_.nics, settings.policy, host.pes.size(), expects_devices);
     if (launcher.local_rank() == 0)
         for (const std::string& warning : selection_.warnings) warn(warning);
     if (abilities_of(selection_.nics.front()).pins_memory) {
         // The same on all PEs of the host, however many NICs each will open.
         pin_budget_ = neighbours.pin_budget();
         const std::size_t fitting =
-            pin_budget_->default_heap(pinning_demand(memory.segments(), selection_.nics.size()));
+            pin_budget_->default_heap(pinning_demand(memory.segments(), selection_.nics.size(), host.pes.size()));
         if (!settings.heap_size) host.smallest_heap = std::min<std::size_t>(host.smallest_heap, fitting);
         memory.limit_heap(host.smallest_heap);
         memory.prefer_huge_pages();
@@ -88,16 +86,12 @@ OpenNetwork::OpenNetwork(Launcher& launcher, const Settings& settings, Symmetric
         network_->end_probes(0);
 }
 
-// Which GPU a PE will use is not known yet, so the NICs of all are opened. That costs pinned memory, so it is done only
-// on some sign of a program for GPUs. A job with no more PEs than GPUs on a host is taken to be one.
-void OpenNetwork::prepare_for_devices(const Settings& settings, std::size_t local_pes, bool is_expected) {
-    if (!supports_devices || (!is_expected && settings.device_heap_size == 0U)) return;
-    is_expected = is_expected || settings.device_heap_size || is_driver_loaded();
-    if (!is_expected && !selection_.provider->pci_since) return;
-    Topology topology = Topology::of_this_host();
-    if (!is_expected && accelerators_of(selection_.nics, topology).size() < local_pes) return;
-    topology_ = std::move(topology);
-    ask_for_device_memory(selection_);
+// PEs that are all bound to one package may crowd its NICs twice as much.
+PinBudget::Demand OpenNetwork::pinning_demand(const Segments& segments, std::size_t rails,
+                                              std::size_t local_pes) const {
+    const Provider& provider = *selection_.provider;
+    return {segments[data_segment].size + worker_buffers, rails, provider.endpoint_memory,
+            provider.nic_memory / std::min(local_pes, 2 * sharing_.pes)};
 }
 
 RailSet OpenNetwork::rails_near(const Gpu& gpu) {
@@ -177,13 +171,13 @@ void OpenNetwork::open_rails(const Launcher& launcher, const Settings& settings,
         transmitting += roles[i].transmit;
     }
 
-    unsigned spare_workers = provider.spare_workers;
+    auto spare_workers = static_cast<unsigned>(std::min<std::size_t>(provider.spare_workers, sharing_.spare_workers));
     if (pin_budget_) {
         const std::size_t heap = segments[heap_segment].size;
-        const PinBudget::Demand demand = pinning_demand(segments, info.rails.size());
+        const PinBudget::Demand demand = pinning_demand(segments, info.rails.size(), host.pes.size());
         pin_budget_->claim(heap, demand);
-        spare_workers = static_cast<unsigned>(std::min<std::size_t>(
-            spare_workers, pin_budget_->room_for(worker_buffers + demand.rails * endpoint_buffers, heap, demand)));
+        spare_workers = static_cast<unsigned>(
+            std::min<std::size_t>(spare_workers, pin_budget_->room_for_workers(worker_buffers, heap, demand)));
     }
 
     // A peer may send on other rails than we do.

@@ -4,6 +4,7 @@
 #include "device/gpu.hpp"
 #include "fabric/discovery.hpp"
 #include "fabric/routing_table.hpp"
+#include "network/assignment.hpp"
 #include "network/network.hpp"
 #include "node/neighbours.hpp"
 #include "runtime/descriptors.hpp"
@@ -16,8 +17,8 @@ namespace railshmem {
 
 class OpenNetwork {
 public:
-    // Collective over the job. It may shorten the heap. `expects_devices`: the program has said that it may use them.
-    // Throws Error.
+    // Collective over the job. It may shorten the heap. Which GPU a PE will use is not known yet, so with
+    // `expects_devices` the NICs of all are opened. Throws Error.
     OpenNetwork(Launcher& launcher, const Settings& settings, SymmetricMemory& memory, const Neighbours& neighbours,
                 Host host, bool expects_devices);
 
@@ -29,7 +30,8 @@ public:
     [[nodiscard]] const Directory& directory() const { return directory_; }
 
 private:
-    void prepare_for_devices(const Settings& settings, std::size_t local_pes, bool is_expected);
+    [[nodiscard]] PinBudget::Demand pinning_demand(const Segments& segments, std::size_t rails,
+                                                   std::size_t local_pes) const;
     std::vector<std::string> open_working_rails(const Launcher& launcher, const Settings& settings,
                                                 const Segments& segments, const Host& host);
     void open_rails(const Launcher& launcher, const Settings& settings, const Segments& segments, const Host& host);
@@ -38,6 +40,7 @@ private:
     Selection selection_;
     std::optional<Topology> topology_;  // if the NICs are prepared for GPUs
     bool may_warn_;                     // it has yet to warn about GPUs, for the job
+    NicSharing sharing_{};
     RoutingTable routes_;
     std::optional<PinBudget> pin_budget_;  // where the NICs pin
     Hosts hosts_;

@@ -47,10 +47,11 @@ Probes send_probes(Network& network, const Directory& directory, const Hosts& ho
 }
 
 RailSet silent_rails(Network& network, RailSet probed, Seconds timeout) {
+    const Seconds patience = std::max(after_first_echo, network.provider().connect_seconds);
     Seconds deadline = now() + (timeout == 0 ? 1e9 : std::min(timeout, longest_silence));
     network.wait_for_memory(
         [&] {
-            if (network.good_rails() != 0) deadline = std::min(deadline, now() + after_first_echo);
+            if (network.good_rails() != 0) deadline = std::min(deadline, now() + patience);
             return (probed & ~network.good_rails()) == 0 || now() > deadline;
         },
         [] { return "other hosts to answer on all rails"; }, false);

@@ -22,6 +22,11 @@ Runtime::Runtime(Launcher& launcher, Settings settings, bool expects_devices)
                     neighbours_.smallest_heap()};
     const bool is_one_node = host.shares_memory && static_cast<int>(host.pes.size()) == launcher.pes();
     if (!is_one_node) {
+        // That costs pinned memory and speed, so it takes a sign from the program. libfabric, which starts next, may
+        // start the driver too.
+        if (!expects_devices)
+            expects_devices = settings_.device_heap_size ? *settings_.device_heap_size > 0 : program_uses_gpus();
+        expects_devices &= supports_devices;
         open_network_ = std::make_unique<OpenNetwork>(launcher, settings_, memory_, neighbours_, host, expects_devices);
         network_ = &open_network_->network();
         extra_memory_.find_near_rails = [this](const Gpu& gpu) { return open_network_->rails_near(gpu); };

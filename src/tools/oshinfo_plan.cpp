@@ -54,6 +54,14 @@ std::vector<Nic> nics_of_export(const Topology& topology, const Settings& settin
         throw Error("the topology has no NICs. Export it without lstopo's --no-io.");
     if (nics.empty())
         throw Error("SHMEM_OFI_DOMAIN matches no NIC of the topology. It has: ", joined(passed_over), '.');
+    // A job has one provider, and so one maker's NICs. Those with the most bandwidth are there for it.
+    const auto device_of = [&](const Nic& nic) -> const Device& { return *topology.find(nic.pci, nic.name); };
+    std::map<unsigned, double> bandwidths;
+    for (const Nic& nic : nics) bandwidths[device_of(nic).vendor] += std::max(device_of(nic).link_speed, 1e-3);
+    const unsigned vendor = std::max_element(bandwidths.begin(), bandwidths.end(), [](auto& a, auto& b) {
+                                return a.second < b.second;
+                            })->first;
+    std::erase_if(nics, [&](const Nic& nic) { return device_of(nic).vendor != vendor; });
     std::sort(nics.begin(), nics.end(), comes_before);
     if (settings.disable_multirail) nics.resize(1);
     return nics;

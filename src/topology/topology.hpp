@@ -18,6 +18,8 @@ struct Device {
     std::vector<std::string> names = {};  // the kernel's, such as mlx5_0 and ib0; that of an RDMA device comes first
     Cpus cpus = {};                       // those near it
     std::vector<unsigned> bridges = {};   // on the way to it, from the host bridge on; the numbers only tell them apart
+    unsigned vendor = 0;
+    double link_speed = 0;  // of its PCIe link, in GB/s; 0 if unknown
 };
 
 struct NumaNode {

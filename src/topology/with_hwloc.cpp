@@ -64,7 +64,9 @@ bool is_accelerator(const hwloc_obj_attr_u::hwloc_pcidev_attr_s& pci) {
 Device pci_device(const hwloc_obj& object) {
     constexpr unsigned network_class = 0x02, ethernet_class = 0x0200;
     const auto& pci = object.attr->pcidev;
-    Device device{.pci = PciAddress{pci.domain, pci.bus, pci.dev, pci.func}};
+    Device device{.pci = PciAddress{pci.domain, pci.bus, pci.dev, pci.func},
+                  .vendor = pci.vendor_id,
+                  .link_speed = pci.linkspeed};
     if (pci.class_id >> 8 == network_class)
         device.kind = pci.class_id == ethernet_class ? Device::Kind::ethernet : Device::Kind::rdma;
     if (is_accelerator(pci)) device.kind = Device::Kind::accelerator;

@@ -9,6 +9,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "mapped.h"
+
 enum { MIB = 1 << 20 };
 static int failures;
 
@@ -142,6 +144,46 @@ static void copies(void) {
     MUST(cuStreamDestroy(stream));
 }
 
+/* Whether a stream of its own, like the library's, finds the last of many fills at once. `between` runs before it
+ * looks. */
+static bool finds_fills(CUdeviceptr memory, void (*between)(CUdeviceptr memory)) {
+    static unsigned value;
+    unsigned found = 0;
+    CUstream stream;
+    MUST(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+    for (int left = 200; left > 0; left--) MUST(cuMemsetD32(memory, ++value, 4 * (size_t)MIB));
+    if (between) between(memory);
+    MUST(cuMemcpyAsync((CUdeviceptr)&found, memory, sizeof found, stream));
+    MUST(cuStreamSynchronize(stream));
+    MUST(cuStreamDestroy(stream));
+    MUST(cuCtxSynchronize());
+    return found == value;
+}
+
+static CUresult try_sync_memops(CUdeviceptr memory) {
+    return cuPointerSetAttribute(&(int){1}, CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, memory);
+}
+static void set_sync_memops(CUdeviceptr memory) { MUST(try_sync_memops(memory)); }
+static void await_default_stream(CUdeviceptr memory) { (void)memory, MUST(cuStreamSynchronize(CU_STREAM_LEGACY)); }
+
+static void late_fills(void) {
+    const CUdeviceptr plain = allocate(16 * (size_t)MIB), mapped = mapped_by_hand(16 * (size_t)MIB);
+    CUipcMemHandle handle;
+    unsigned flags = 0;
+    expect("A new allocation lacks SYNC_MEMOPS", attribute(CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, plain), 0);
+    either("So cudaMemset returns before it has ended", finds_fills(plain, NULL), 0, 1);
+    expect("Setting the attribute waits for that", finds_fills(plain, set_sync_memops), 1);
+    expect("It can be read back", attribute(CU_POINTER_ATTRIBUTE_SYNC_MEMOPS, plain + 8), 1);
+    expect("And later fills have ended when they return", finds_fills(plain, NULL), 1);
+    expect("Memory from cuMemCreate is the device's", type_of(mapped), CU_MEMORYTYPE_DEVICE);
+    expect("It has no handle for other processes", cuIpcGetMemHandle(&handle, mapped), CUDA_ERROR_INVALID_VALUE);
+    either("It refuses SYNC_MEMOPS", try_sync_memops(mapped), CUDA_ERROR_NOT_SUPPORTED, CUDA_SUCCESS);
+    expect("A wait for the default stream ends its fills", finds_fills(mapped, await_default_stream), 1);
+    MUST(cuCtxGetFlags(&flags));
+    MUST(cuCtxSetFlags(flags | CU_CTX_SYNC_MEMOPS));
+    expect("So does that flag on the whole context", finds_fills(mapped, NULL), 1);
+}
+
 /* The other process. It writes to two small allocations, which a driver may keep in one page. */
 static int open_and_write(int socket) {
     CUipcMemHandle handles[2];
@@ -193,6 +235,7 @@ int main(int argc, char** argv) {
     addresses(sockets[0]);
     copies();
     sharing(sockets[0]);
+    late_fills();
     after_a_reset();
     return failures > 0;
 }

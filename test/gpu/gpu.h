@@ -5,11 +5,13 @@
 #include <cuda.h>
 
 #include "../faults/faults.h"
+#include "mapped.h"
 
 #define CUDA(call) require_cuda(call, #call)
 void require_cuda(CUresult result, const char* call);
 
-/* The first three are symmetric. SUPPLIED is on the GPU, or on the host if SUPPLY=host is in the environment. */
+/* The first three are symmetric. SUPPLIED is on the GPU, or on the host if SUPPLY=host is in the environment.
+ * With SUPPLY=mapped it is from cuMemCreate. */
 enum kind { HOST_HEAP, DEVICE_HEAP, SUPPLIED, HOST_PRIVATE, DEVICE_PRIVATE, KINDS, SYMMETRIC_KINDS = HOST_PRIVATE };
 extern const char* const kind_names[KINDS];
 

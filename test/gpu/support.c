@@ -47,12 +47,15 @@ static unsigned char* on_device(size_t size) {
 void with_gpu(void (*work)(void)) {
     const char* supply = getenv("SUPPLY");
     const bool is_on_host = supply && strcmp(supply, "host") == 0;
+    const bool is_mapped = supply && strcmp(supply, "mapped") == 0;
     shmemx_heap_preinit();
     me = shmem_my_pe(), pes = shmem_n_pes();
     const int device = choose_device();
     /* The heap lies at another place in its allocation on each PE. */
     const size_t both = 2 * (size_t)ROOM, skipped = 512 * ((size_t)me + 1);
-    unsigned char* own = is_on_host ? (void*)private_memory(both + skipped) : on_device(both + skipped);
+    unsigned char* own = is_on_host  ? (void*)private_memory(both + skipped)
+                         : is_mapped ? (void*)mapped_by_hand(both + skipped) /* NOLINT(performance-no-int-to-ptr) */
+                                     : on_device(both + skipped);
     shmemx_heap_create(own + skipped, both, is_on_host ? SHMEMX_EXTERNAL_HEAP_HOST : SHMEMX_EXTERNAL_HEAP_CUDA,
                        is_on_host ? -1 : device);
     shmemx_heap_postinit();
@@ -69,7 +72,7 @@ void with_gpu(void (*work)(void)) {
     work();
     shmem_finalize();
     free(starts[HOST_PRIVATE]);
-    is_on_host ? free(own) : CUDA(cuMemFree((CUdeviceptr)own));
+    if (!is_mapped) is_on_host ? free(own) : CUDA(cuMemFree((CUdeviceptr)own));
 }
 
 static bool is_on_device(const void* address) {

@@ -7,19 +7,12 @@ struct shape {
     ptrdiff_t to_stride, from_stride;
 };
 
-static const struct shape shapes[] = {{1, 1, 0, 0},
-                                      {8, 1, 0, 0},
-                                      {1001, 1, 0, 0},
-                                      {70001, 1, 0, 0},
-                                      {8, 300, 24, 16},
-                                      {8, 40, -16, 8},
-                                      {512, 5, 1024, 512},
-                                      {3, 4, 70000, 5},
-                                      {9000, 3, 9008, -9100},
-                                      {2700001, 1, 0, 0},
-                                      {600000, 2, 600008, 700000},
+static const struct shape shapes[] = {{1, 1, 0, 0},           {8, 1, 0, 0},        {24, 1, 0, 0},
+                                      {1001, 1, 0, 0},        {70001, 1, 0, 0},    {8, 300, 24, 16},
+                                      {8, 40, -16, 8},        {512, 5, 1024, 512}, {3, 4, 70000, 5},
+                                      {9000, 3, 9008, -9100}, {2700001, 1, 0, 0},  {600000, 2, 600008, 700000},
                                       {4000, 200, 4096, 4008}};
-enum { SMALL_SHAPES = 9, MARGIN = 64 };
+enum { SMALL_SHAPES = 10, MARGIN = 64 };
 
 static uint64_t stamp;
 
@@ -104,11 +97,59 @@ GPU_CASE(transfers) {
     REQUIRE(strcmp(variable, constant) == 0, "a constant did not pass through the GPU into a static variable");
 }
 
+/* So many that a real GPU is still at them when this returns. The last one leaves the value. */
+static void fill_late(CUdeviceptr words, size_t count, unsigned value) {
+    for (unsigned left = getenv("REAL_GPU") ? 500 : 2; left-- > 0;) CUDA(cuMemsetD32(words, value + left, count));
+}
+
+/* The program has not waited for its cudaMemset, on a buffer that the library has never seen, and then on one it has.
+ */
+CASE(after_memset) {
+    enum { WORDS = 4 << 20 };
+    choose_device();
+    unsigned *remote = (void*)symmetric(WORD), found;
+    for (unsigned round = 0; round < 4; round++) {
+        CUdeviceptr words = round < 2 ? 0 : mapped_by_hand(4 * (size_t)WORDS);
+        if (round < 2) CUDA(cuMemAlloc(&words, 4 * (size_t)WORDS));
+        unsigned* last = (unsigned*)words + WORDS - 1; /* NOLINT(performance-no-int-to-ptr) */
+        for (unsigned step = round; step < round + 2; step++) {
+            const unsigned value = 1000 * (10 * round + step + 1);
+            *remote = value - 1;
+            shmem_barrier_all();
+            fill_late(words, WORDS, value);
+            step % 2 ? shmem_uint_get(last, remote, 1, (me + 1) % pes)
+                     : shmem_uint_put(remote, last, 1, (me + 1) % pes);
+            shmem_barrier_all();
+            CUDA(cuMemcpy((CUdeviceptr)&found, (CUdeviceptr)last, sizeof found));
+            REQUIRE(step % 2 ? found == value - 1 : *remote == value, "round %u: %s", round,
+                    step % 2 ? "an earlier memset overwrote a get" : "a put sent what was there before a memset");
+        }
+    }
+}
+
+/* With SHMEM_DEVICE_SIZE unset. The route cuts these gets at a multiple of 1 GiB, which leaves a short piece. */
+CASE(short_pieces) {
+    choose_device();
+    const size_t gibibyte = 1024 * MIB, size = 5000;
+    unsigned char* block = shmem_malloc_with_hints(gibibyte + 2 * MIB, SHMEMX_MALLOC_DEVICE);
+    unsigned char* source = (void*)symmetric(size);
+    unsigned char* cut = block + MIB + (gibibyte - (uintptr_t)(block + MIB) % gibibyte) % gibibyte;
+    stamp_bytes(source, size, 7);
+    shmem_barrier_all();
+    for (size_t before = 20; before < size; before += size - 40) {
+        unsigned char found[5000];
+        shmem_getmem(cut - before, source, size, (me + 1) % pes);
+        CUDA(cuMemcpy((CUdeviceptr)found, (CUdeviceptr)(cut - before), size));
+        REQUIRE(memcmp(found, source, size) == 0, "a get that starts %zu bytes before the cut is wrong", before);
+    }
+}
+
 enum { THREADS = 3, SLICE = ROOM / THREADS };
 
+/* Its context registers the heaps anew, in a thread that has chosen no device yet. */
 static void echo(int thread) {
-    choose_device();
     shmem_ctx_t context = thread == 0 ? SHMEM_CTX_DEFAULT : new_context(SHMEM_CTX_PRIVATE);
+    choose_device();
     for (uint64_t round = 0; round < 6; round++) {
         const size_t at = (size_t)thread * SLICE, size = SLICE >> 2 * round;
         unsigned char* const* local = buffers[round % 2 ? DEVICE_PRIVATE : SUPPLIED];
@@ -119,6 +160,23 @@ static void echo(int thread) {
         verify_bytes(local[1] + at, size, round * THREADS + (uint64_t)thread, 0, "a thread's echo");
     }
     if (thread > 0) shmem_ctx_destroy(context);
+}
+
+/* Blocks that overlap at the target land in their order, so each but the last leaves only its start. */
+GPU_CASE(scatter_order) {
+    enum { BLOCK = 16, STRIDE = 8, BLOCKS = 50, SPAN = STRIDE * (BLOCKS + 1) };
+    unsigned char found[SPAN], *to = buffers[DEVICE_HEAP][0];
+    for (enum kind local = HOST_PRIVATE; local <= DEVICE_PRIVATE; local++) {
+        stamp_bytes(buffers[local][1], (size_t)BLOCK * BLOCKS, local);
+        shmem_barrier_all();
+        shmem_ibput8(to, buffers[local][1], STRIDE, BLOCK, BLOCK, BLOCKS, (me + 1) % pes);
+        shmem_barrier_all();
+        load(found, to, SPAN);
+        for (size_t i = 0; i < SPAN; i++) {
+            const size_t block = i / STRIDE < BLOCKS ? i / STRIDE : BLOCKS - 1;
+            REQUIRE(found[i] == stamped_byte(local, block * (BLOCK - STRIDE) + i), "byte %zu is of another block", i);
+        }
+    }
 }
 
 GPU_CASE(threads) {

@@ -24,6 +24,9 @@
         <object type="PCIDev" pci_busid="0000:11:01.0" pci_type="0200 [0000:0000] [0000:0000] 00">
           <object type="OSDev" name="rail3" osdev_type="2"/>
         </object>
+        <object type="PCIDev" pci_busid="0000:11:02.0" pci_type="0200 [15b3:1021] [0000:0000] 00">
+          <object type="OSDev" name="other0" osdev_type="2"/>
+        </object>
         <object type="PCIDev" pci_busid="0000:11:1c.0" pci_type="0300 [10de:2684] [0000:0000] 00"/>
       </object>
     </object>

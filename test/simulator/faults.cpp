@@ -137,7 +137,7 @@ void dead_nic() {
                 Seconds total = 0;
                 trial.run([&](Pe& pe) {
                     if (is_cold) sleep_for(onset - now());
-                    for (; pe.number == 0 && now() < onset + 12; sleep_for(0.2))
+                    for (; pe.number == 0 && now() < onset + 13; sleep_for(0.2))
                         for (int target = 1; target < 10; ++target)
                             total += trial.visit(pe, default_context, target, 0);
                 });
@@ -294,14 +294,41 @@ void dead_links() {
 
 // On datagram rails batches move to another link.
 void moved_batches() {
-    Trial trial("tcp;ofi_rxm", {1, 1}, 2, [](Blueprint& plan) { plan.settings.policy = Policy::round_robin; });
-    trial.block([&](const Crossing& packet) { return packet.touches(trial.cluster.cables[0][0]); });
-    Seconds longest = 0;
-    trial.run([&](Pe& pe) {
-        if (pe.number == 0) longest = trial.keep_visiting(pe, default_context, 1, 0, onset + 5);
-    });
-    require(trial.losses > 0, "no link has failed");
-    trial.at_most("seconds of the pause", longest, 2.5);
+    for (const auto& [provider, batching] :
+         {std::pair("tcp;ofi_rxm", Batching::automatic), {"efa", Batching::all}, {"cxi", Batching::all}}) {
+        Trial trial(provider, {1, 1}, 2, [chosen = batching](Blueprint& plan) {
+            plan.settings.policy = Policy::round_robin;
+            plan.settings.batching = chosen;
+        });
+        trial.block([&](const Crossing& packet) { return packet.touches(trial.cluster.cables[0][0]); });
+        Seconds longest = 0;
+        trial.run([&](Pe& pe) {
+            if (pe.number == 0) longest = trial.keep_visiting(pe, default_context, 1, 0, onset + 5);
+        });
+        require(trial.losses > 0, "no link has failed");
+        trial.at_most("seconds of the pause", longest, 2.5);
+    }
+}
+
+// A link's first request is lost, and the kernel repeats it after more than 4 s.
+void slow_connect() {
+    for (const char* provider : {"verbs", "verbs;ofi_rxm"}) {
+        Trial trial(provider, {1, 1}, 2, [](Blueprint& plan) {
+            plan.settings.policy = Policy::round_robin;
+            plan.habits.first_retry = plan.habits.first_connect_retry = 4.3;
+        });
+        trial.block(
+            [&](const Crossing& packet) { return now() < onset + 2 && packet.touches(trial.cluster.cables[0][0]); });
+        Seconds longest = 0;
+        trial.run([&](Pe& pe) {
+            sleep_for(onset - now());
+            if (pe.number != 0) return;
+            longest = trial.keep_visiting(pe, default_context, 1, 0, onset + 12);
+            require(pe.network->totals()[0].traffic.operations > 0, "the link has not come into use");
+        });
+        trial.at_most("links that were reported as failed", trial.losses, 0);
+        trial.at_most("seconds of the pause", longest, 2.5);
+    }
 }
 
 // But a native put there may have landed or not, so this one must end with the library's error.
@@ -309,7 +336,10 @@ void unknown_fate() {
     Trial trial("efa", {1, 1}, 2, [](Blueprint& plan) { plan.settings.policy = Policy::round_robin; });
     trial.block([&](const Crossing& packet) { return packet.touches(trial.cluster.cables[0][0]); });
     trial.run([&](Pe& pe) {
-        if (pe.number == 0) trial.keep_visiting(pe, default_context, 1, 0, onset + 5);
+        if (pe.number != 0) return;
+        trial.keep_visiting(pe, default_context, 1, 0, onset - 0.1);
+        sleep_for(0.2);
+        trial.visit(pe, default_context, 1, 0);
     });
 }
 

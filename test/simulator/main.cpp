@@ -26,7 +26,7 @@ void print_replay(int /*status*/) {
 }
 
 void run_seeds(std::uint64_t first, std::uint64_t count) {
-    railshmem::join_job(-1, print_replay);
+    railshmem::abort_hook = print_replay;
     for (const int crash : {SIGSEGV, SIGBUS, SIGFPE, SIGABRT})
         std::signal(crash, [](int number) {
             print_replay(number);
@@ -55,6 +55,7 @@ int main(int count, char** words) {
         if (error != std::errc() || end != word.end()) command = "";
     }
     const std::map<std::string_view, void (*)()> scenarios{
+        {"slow-connect", simulator::slow_connect},
         {"long-link", simulator::long_link},
         {"slow-peer", simulator::slow_peer},
         {"waiting-thread", simulator::waiting_thread},

@@ -97,7 +97,7 @@ long post_write(RemoteRegion& region, const void* from, std::size_t size, std::u
         ++near.station->counted[0];
         return near.complete(*post), true;
     };
-    in_parts(*socket, to, size, [&](std::size_t at, std::size_t part) {
+    const auto send_part = [&](std::size_t at, std::size_t part) {
         const bool is_last = at + part == size;
         const bool is_counted = is_last && socket->station->numbers_writes;
         const auto arrival = [=](Socket& far) {
@@ -107,7 +107,8 @@ long post_write(RemoteRegion& region, const void* from, std::size_t size, std::u
             return true;
         };
         socket->send({kind, arrival, part, size});
-    });
+    };
+    size == 0 ? send_part(0, 0) : in_parts(*socket, to, size, send_part);
     return 0;
 }
 
@@ -152,12 +153,12 @@ Rail::~Rail() = default;
 std::string Rail::name() const { return std::to_string(parts_->station.address); }
 bool Rail::has_all_atomics() const { return Fabric::instance().habits.has_atomics && !limits_.can_cut; }
 
-RemoteKey Rail::expose(std::span<std::byte> memory, Residence /*residence*/) {
+RemoteKey Rail::expose(std::span<std::byte> memory, const Residence& /*residence*/) {
     register_local(memory);
     return {parts_->station.address << 8 | (parts_->station.regions.size() - 1), 0};
 }
 
-void Rail::register_local(std::span<std::byte> memory, Residence /*residence*/) {
+void Rail::register_local(std::span<std::byte> memory, const Residence& /*residence*/) {
     parts_->station.regions.push_back(memory);
 }
 

@@ -19,6 +19,7 @@ Provider random_provider(Chance& chance) {
     provider.wakeup = chance.one_in(3) ? Wakeup::none : Wakeup::queue;
     provider.atomic_actor = AtomicActor::cpu;
     provider.message_size = chance.among<Size>({768, 768, 1024, 8192, 32768});
+    provider.connect_seconds = chance.among({0.0, 0.0, 5e-2});
     if (provider.connects) {
         if (provider.offloads_rma)
             provider.proof = Proof::read;
@@ -32,6 +33,7 @@ Provider random_provider(Chance& chance) {
     if (!provider.offloads_rma) return provider;
     provider.proof = chance.among({Proof::completion, Proof::counter, Proof::read});
     if (chance.one_in(2)) provider.atomic_actor = AtomicActor::nic;
+    provider.caches_fetches = provider.atomic_actor == AtomicActor::nic && provider.proof != Proof::read;
     return provider;
 }
 
@@ -46,7 +48,7 @@ Blueprint random_blueprint(Chance& chance) {
     plan.gateway_timeout = chance.among({1e-3, 5e-3, 1.0});
 
     plan.settings.policy = static_cast<Policy>(chance.below(4));
-    plan.settings.batching = static_cast<Batching>(chance.below(3));
+    plan.settings.batching = chance.one_in(10) ? Batching::all : static_cast<Batching>(chance.below(3));
     plan.settings.stripe_size = chance.among<Size>({1024, 4096, 128 << 10});
     plan.settings.queue_depth = chance.among<Size>({2, 8, 64, 256});
 

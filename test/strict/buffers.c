@@ -139,6 +139,21 @@ static void across_seams(void) {
     free(result);
 }
 
+// The news travels in a message, which makes no NIC write back what it holds.
+static void after_fetches(void) {
+    static long counter, flag;
+    for (long round = 1; round <= 200; ++round) {
+        shmem_long_atomic_fetch_inc(&counter, peer);
+        round % 2 ? shmem_quiet() : shmem_fence();
+        shmem_ctx_session_start(SHMEM_CTX_DEFAULT, SHMEM_CTX_SESSION_BATCH, NULL, 0);
+        shmem_long_p(&flag, round, peer);
+        shmem_ctx_session_stop(SHMEM_CTX_DEFAULT);
+        shmem_long_wait_until(&flag, SHMEM_CMP_EQ, round);
+        expect(__atomic_load_n(&counter, __ATOMIC_RELAXED) == round, "a put has passed a fetching atomic");
+        shmem_sync_all();
+    }
+}
+
 int main(int count, char** arguments) {
     shmem_init();
     peer = (shmem_my_pe() + 1) % shmem_n_pes();
@@ -153,6 +168,7 @@ int main(int count, char** arguments) {
         expect_flat(before, "at ten times the load");
         in_one_batch();
     }
+    if (count > 1 && strcmp(arguments[1], "--fetches") == 0) after_fetches();
     if (count > 1 && strcmp(arguments[1], "--seams") == 0) across_seams();
     shmem_finalize();
     return 0;

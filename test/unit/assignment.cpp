@@ -204,6 +204,44 @@ START_TEST(hwloc_finds_nics_by_pci_address_or_else_by_name) {
 }
 END_TEST
 
+// Each package has four switches, and each switch four NICs.
+START_TEST(single_spreads_pes_over_switches_first) {
+    Machine machine = machine_with({16, 16});
+    for (unsigned nic = 0; nic < 32; ++nic) machine.topology.devices[nic].bridges = {nic / 4, 8 + nic / 4, 16 + nic};
+    const auto nics_of = [&](int pes, auto binding_of) {
+        std::vector<unsigned> found;
+        for (int rank = 0; rank < pes; ++rank) {
+            const auto roles =
+                assign_nics(machine.nics, Policy::single, {rank, pes, binding_of(rank)}, machine.topology);
+            found.push_back(std::find_if(roles.begin(), roles.end(), [](NicRole role) { return role.transmit; }) -
+                            roles.begin());
+        }
+        return found;
+    };
+    for (const auto& eight :
+         {nics_of(8, [](int rank) { return package(rank / 4); }),
+          nics_of(8, [](int rank) { return package(rank % 2); }), nics_of(8, [](int) { return Cpus(); })}) {
+        std::set<unsigned> switches;
+        for (const unsigned nic : eight) switches.insert(nic / 4);
+        ck_assert_uint_eq(switches.size(), 8);
+    }
+    const std::vector all = nics_of(32, [](int rank) { return package(rank / 16); });
+    ck_assert_uint_eq(std::set(all.begin(), all.end()).size(), 32);
+}
+END_TEST
+
+START_TEST(reserves_and_spare_workers_keep_within_the_endpoints) {
+    Machine machine = machine_with({2});
+    machine.shows_open = true;
+    for (Nic& nic : machine.nics) nic.endpoints = 256;
+    machine.expect(Policy::single, {0, 192}, "T-");
+    ck_assert_uint_eq(sharing_of(machine.nics, Policy::single, 192).pes, 96);
+    ck_assert_uint_eq(sharing_of(machine.nics, Policy::single, 192).spare_workers, 0);
+    machine.expect(Policy::single, {0, 40}, "To");
+    ck_assert_uint_eq(sharing_of(machine.nics, Policy::single, 40).spare_workers, 2);
+}
+END_TEST
+
 START_TEST(the_process_is_placed_by_its_own_binding) {
     const int cpu = sched_getcpu();
     cpu_set_t mask{};
@@ -229,6 +267,7 @@ int main() {
          single_needs_no_count_of_pes, balancing_policies_use_all_near_nics, unbound_or_far_from_every_nic_means_all,
          nics_without_attributes_are_near_everyone, a_slower_nic_transmits_only_where_it_adds_to_the_total,
          management_is_dealt_last_and_a_nic_that_is_down_never, single_opens_a_reserve_and_one_on_each_other_fabric,
+         single_spreads_pes_over_switches_first, reserves_and_spare_workers_keep_within_the_endpoints,
          ip_nics_are_all_open, hwloc_finds_nics_by_pci_address_or_else_by_name,
          the_process_is_placed_by_its_own_binding});
 }

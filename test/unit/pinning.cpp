@@ -41,7 +41,15 @@ START_TEST(the_providers_buffers_count_once_and_spare_workers_take_half_of_the_r
     ck_assert_uint_eq(budget_of(1, {.host = 256 * gib, .locked = 512 * mib}).default_heap(with_buffers), 170 * mib);
     const PinBudget budget = budget_of(1, {.host = 722 * mib});
     ck_assert_uint_eq(budget.default_heap(with_buffers), 300 * mib);
-    ck_assert_uint_eq(budget.room_for(100 * mib, 300 * mib, with_buffers), 1);
+    ck_assert_uint_eq(budget.room_for_workers(28 * mib, 300 * mib, with_buffers), 1);
+}
+
+START_TEST(the_heaps_of_a_full_host_fit_their_nic) {
+    const PinBudget budget = budget_of(96, {.host = 384 * gib});
+    constexpr PinBudget::Demand crowded{50 * mib, 2, 36 * mib, 80 * gib / 96};
+    ck_assert_uint_eq(budget.default_heap(crowded), 766 * mib);
+    ck_assert_uint_eq(budget.room_for_workers(32 * mib, 766 * mib, crowded), 0);
+    ck_assert_uint_eq(budget.room_for_workers(32 * mib, 190 * mib, crowded), 2);
 }
 
 START_TEST(a_cgroup_is_shared_only_by_those_in_it) {
@@ -98,9 +106,9 @@ START_TEST(a_large_heap_spans_a_few_regions) {
 }  // namespace
 
 int main() {
-    return run_tests("pinning",
-                     {the_default_fits_every_limit_and_holds_a_gibibyte_where_it_can,
-                      the_providers_buffers_count_once_and_spare_workers_take_half_of_the_rest,
-                      a_cgroup_is_shared_only_by_those_in_it, a_refusal_names_the_limit_and_the_size_that_fits,
-                      the_lowest_cgroup_on_the_way_up_sets_the_limit, a_large_heap_spans_a_few_regions});
+    return run_tests("pinning", {the_default_fits_every_limit_and_holds_a_gibibyte_where_it_can,
+                                 the_providers_buffers_count_once_and_spare_workers_take_half_of_the_rest,
+                                 the_heaps_of_a_full_host_fit_their_nic, a_cgroup_is_shared_only_by_those_in_it,
+                                 a_refusal_names_the_limit_and_the_size_that_fits,
+                                 the_lowest_cgroup_on_the_way_up_sets_the_limit, a_large_heap_spans_a_few_regions});
 }

@@ -42,7 +42,7 @@ START_TEST(a_bad_value_names_the_variable_and_what_it_accepts) {
     } catch (const Error& error) {
         message = error.what();
     }
-    ck_assert_str_eq(message.c_str(), "SHMEM_OFI_BATCH is \"maybe\", but it accepts auto, on or off.");
+    ck_assert_str_eq(message.c_str(), "SHMEM_OFI_BATCH is \"maybe\", but it accepts auto, on, off or all.");
 }
 
 START_TEST(only_a_near_miss_gets_a_hint) {

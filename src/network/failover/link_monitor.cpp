@@ -91,8 +91,9 @@ void LinkMonitor::examine(Peer& peer, Transport& transport, Recovery& recovery) 
         if (!transport.rails.limits().can_cut) {
             // There a probe may be lost without a word.
             if (watch.silent_rounds % tuning::rounds == 0 && link->messages == 0) link->is_probed = false;
-        } else if (is_connecting ? time_ - link->connect_at > std::max(tuning::connect_time, 2 * silence_)
-                                 : link->is_open() && watch.silent_rounds >= 2 * tuning::rounds * watch.allowance) {
+        } else if (is_connecting
+                       ? time_ - link->connect_at > std::max({tuning::connect_time, 2 * silence_, first_wait(*link)})
+                       : link->is_open() && watch.silent_rounds >= 2 * tuning::rounds * watch.allowance) {
             allow_longer(*link);
             recovery.cut(*link, Cause::silent, transport.rails, time_);
         }
@@ -215,7 +216,8 @@ bool LinkMonitor::give_up(Link& link, Cause cause, Transport& transport, Recover
     watch.pause = flaps ? std::min(2 * watch.pause, 64 * job_.failover) : job_.failover;
     watch.trials = 0;
     watch.retry_at = time_ + watch.pause;
-    flaps || !transport.rails.limits().can_cut ? announce(link, transport.rails) : start_trial(link);
+    flaps || (!transport.rails.limits().can_cut && first_wait(link) == 0) ? announce(link, transport.rails)
+                                                                          : start_trial(link);
     return true;
 }
 
@@ -233,6 +235,7 @@ void LinkMonitor::broke(Link& link, Transport& transport, Recovery& recovery) {
 void LinkMonitor::start_trial(Link& link) {
     Link::Watch& watch = link.watch();
     watch.trial_ends = time_ + std::max(silence_, job_.failover) * (watch.is_announced ? 1 + watch.trials / 4.0 : 0.5);
+    if (!watch.is_announced) watch.trial_ends = std::max(watch.trial_ends, time_ + first_wait(link));
     watch.trials += watch.trials < 16;
     ++trials_;
     probe(link);

@@ -16,7 +16,11 @@ namespace railshmem {
 class LinkMonitor {
 public:
     LinkMonitor(const Job& job, const Setup& setup, const NodeMemory& memory)
-        : job_(job), memory_(memory), slow_links_(setup), failures_(setup.nics.size()) {}
+        : job_(job),
+          memory_(memory),
+          connect_seconds_(setup.provider.connect_seconds),
+          slow_links_(setup),
+          failures_(setup.nics.size()) {}
 
     // `slack`: how long PEs here may have to wait for a core.
     bool starts_round(Seconds time, Seconds slack);
@@ -45,6 +49,8 @@ public:
 
 private:
     void examine(Peer& peer, Transport& transport, Recovery& recovery);
+    // A link that has never answered may be waiting for the provider's own timers.
+    [[nodiscard]] Seconds first_wait(const Link& link) const { return link.has_opened ? 0 : connect_seconds_; }
     void allow_longer(Link& link) const;
     void probe(Link& link);
     void doubt_failed_rails(Peers& peers);
@@ -59,6 +65,7 @@ private:
 
     const Job& job_;
     const NodeMemory& memory_;
+    Seconds connect_seconds_;
     SlowLinks slow_links_;
     std::vector<std::uint32_t> failures_;  // the node's counts for our rails, as of the last round
     std::vector<Link*> troubled_;

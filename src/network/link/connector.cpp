@@ -96,6 +96,7 @@ void Connector::established(Link& link, const Hello& hello) {
         link.connection.remote_id = hello.link;
     }
     link.state = State::open;
+    link.has_opened = true;
     link.attempts = 0;
     link.has_echoed = true;
 }

@@ -28,7 +28,7 @@ Rails::Rails(const Job& job, const Setup& setup, bool listens) : job_(job), offl
     register_local(padding_);
 }
 
-void Rails::register_local(std::span<std::byte> memory, Residence residence) {
+void Rails::register_local(std::span<std::byte> memory, const Residence& residence) {
     for (const auto& queue : queues_) queue->rail.register_local(memory, residence);
 }
 

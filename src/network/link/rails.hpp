@@ -50,7 +50,7 @@ public:
     [[nodiscard]] const Rail::Limits& limits() const { return limits_; }
     [[nodiscard]] std::size_t payload_limit() const { return (limits_.message - sizeof(MessageHeader)) / 8 * 8; }
 
-    void register_local(std::span<std::byte> memory, Residence residence = {});
+    void register_local(std::span<std::byte> memory, const Residence& residence = {});
     // For an owner whose registered memory goes before this object does.
     void close() { queues_.clear(); }
     // They are no longer polled.

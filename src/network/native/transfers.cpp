@@ -185,6 +185,7 @@ long NativeTransfers::post(Request& request, Link& link, Rails& rails) {
         case Form::write: return Rail::write(region, data, request.size, address, request.context);
         case Form::read: return Rail::read(region, data, address, request.size, request.context);
         default:
+            if (request.size == 0) return Rail::write(region, data, 0, address, request.context);  // see flush_fetches
             return Rail::atomic(region, request.op, static_cast<std::uint8_t>(request.size),
                                 request.kind.direction == inward, address, request.words, request.context);
     }

@@ -124,6 +124,7 @@ void NativeTransfers::collect_counted(Rails& rails, const Action& action) {
             if (counted.link->rails.local != rail) return;
             uncounted_.remove(&counted);
             counted.link->answered();
+            rails[rail].traffic.completed[outward] += counted.kind.calls;
             leave_link(counted);
             action(counted);
         });

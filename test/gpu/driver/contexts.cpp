@@ -95,7 +95,8 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice
 
 CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
     const auto lock = lock_driver();
-    if (check_device(device) == CUDA_SUCCESS) *(*context = &primaries.at(device)) = {device, true};
+    if (check_device(device) == CUDA_SUCCESS)
+        *(*context = &primaries.at(device)) = {device, true, primaries.at(device).flags};
     return check_device(device);
 }
 
@@ -133,6 +134,19 @@ CUresult cuCtxPopCurrent(CUcontext* context) {
 CUresult cuCtxSetCurrent(CUcontext context) {
     if (!stack.empty()) stack.pop_back();
     return context ? cuCtxPushCurrent(context) : CUDA_SUCCESS;
+}
+
+CUresult cuCtxGetFlags(unsigned* flags) {
+    IN_CONTEXT();
+    *flags = current_context()->flags;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSetFlags(unsigned flags) {
+    IN_CONTEXT();
+    if (setting("IMITATION_OLD", 0)) return CUDA_ERROR_NOT_SUPPORTED;
+    current_context()->flags = flags;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuCtxGetDevice(CUdevice* device) {

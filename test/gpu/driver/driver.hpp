@@ -17,6 +17,7 @@
 struct CUctx_st {
     int device;
     bool is_active;
+    unsigned flags = 0;
 };
 
 namespace imitation {
@@ -38,6 +39,10 @@ long setting(const char* name, long otherwise);
 // Where the imitation itself can touch the bytes. Null if they run over the edge of an allocation.
 std::byte* backing(CUdeviceptr address, std::size_t size);
 bool is_device_memory(CUdeviceptr address);
+// Whether a blocking copy or fill must have ended when it returns.
+bool is_synchronous(CUdeviceptr address);
+// Carries out those that have not.
+void finish_default_stream();
 void free_memory_of(CUcontext context);
 
 }  // namespace imitation

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "driver.hpp"
+#include "imitated.hpp"
 
 namespace imitation {
 namespace {
@@ -25,6 +26,7 @@ struct Allocation {
     CUcontext context;
     int file = -1;
     bool syncs = false;
+    bool is_virtual = false;  // from cuMemCreate
 };
 
 struct Handle {
@@ -91,7 +93,12 @@ bool is_device_memory(CUdeviceptr address) {
     return found && found->second.kind != Allocation::Kind::pinned;
 }
 
+bool is_synchronous(CUdeviceptr address) {
+    return !is_device_memory(address) || find(address)->second.syncs || (current_context()->flags & CU_CTX_SYNC_MEMOPS);
+}
+
 void free_memory_of(CUcontext context) {
+    finish_default_stream();
     for (const auto& [address, allocation] : std::map(allocations()))
         if (allocation.context == context) remove(address, allocation.kind, true);
 }
@@ -101,12 +108,13 @@ void free_memory_of(CUcontext context) {
 using namespace imitation;
 
 // The strict fabric's way in, as a NIC has one over the bus. It returns null unless all the bytes are in one
-// allocation of this process, and then gives its device.
-extern "C" [[gnu::visibility("default")]] void* imitation_dma(const void* start, std::size_t size, int* device) {
+// allocation of this process, and then describes that.
+extern "C" [[gnu::visibility("default")]] void* imitation_dma(const void* start, std::size_t size, Imitated* facts) {
     const auto lock = lock_driver();
     const auto* found = find(reinterpret_cast<CUdeviceptr>(start));
     if (!found || found->second.kind != Allocation::Kind::device) return nullptr;
-    *device = found->second.syncs ? found->second.context->device : -1;
+    const Allocation& it = found->second;
+    *facts = {it.context->device, it.syncs, it.is_virtual, it.context == current_context()};
     return backing(reinterpret_cast<CUdeviceptr>(start), size);
 }
 
@@ -124,8 +132,25 @@ CUresult cuMemAlloc(CUdeviceptr* address, std::size_t size) {
 
 CUresult cuMemFree(CUdeviceptr address) {
     IN_CONTEXT();
+    finish_default_stream();
     return remove(address, Allocation::Kind::device);
 }
+
+// Of the calls that map memory by hand, the first does all the work.
+CUresult cuMemAddressReserve(CUdeviceptr* address, std::size_t size, std::size_t, CUdeviceptr, unsigned long long) {
+    const auto lock = lock_driver();
+    const CUresult result = cuMemAlloc(address, size);
+    if (result == CUDA_SUCCESS) find(*address)->second.is_virtual = true;
+    return result;
+}
+CUresult cuMemCreate(CUmemGenericAllocationHandle* handle, std::size_t, const CUmemAllocationProp*,
+                     unsigned long long) {
+    return *handle = 1, CUDA_SUCCESS;
+}
+CUresult cuMemMap(CUdeviceptr, std::size_t, std::size_t, CUmemGenericAllocationHandle, unsigned long long) {
+    return CUDA_SUCCESS;
+}
+CUresult cuMemSetAccess(CUdeviceptr, std::size_t, const CUmemAccessDesc*, std::size_t) { return CUDA_SUCCESS; }
 
 CUresult cuMemHostAlloc(void** address, std::size_t size, unsigned /*flags*/) {
     IN_CONTEXT();
@@ -159,6 +184,8 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes,
             answer = !found ? 0 : is_device_memory(address) ? CU_MEMORYTYPE_DEVICE : CU_MEMORYTYPE_HOST;
         else if (attributes[i] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
             answer = found ? found->second.context->device : CU_DEVICE_INVALID;
+        else if (attributes[i] == CU_POINTER_ATTRIBUTE_SYNC_MEMOPS)
+            answer = found && found->second.syncs;
         else
             abort_with("cuPointerGetAttributes: this attribute is not imitated");
     }
@@ -168,6 +195,8 @@ CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes,
 CUresult cuPointerSetAttribute(const void* value, CUpointer_attribute attribute, CUdeviceptr address) {
     IN_CONTEXT();
     if (attribute != CU_POINTER_ATTRIBUTE_SYNC_MEMOPS || !is_device_memory(address)) return CUDA_ERROR_INVALID_VALUE;
+    if (find(address)->second.is_virtual) return CUDA_ERROR_NOT_SUPPORTED;
+    finish_default_stream();
     find(address)->second.syncs = *static_cast<const int*>(value) != 0;
     return CUDA_SUCCESS;
 }
@@ -175,7 +204,7 @@ CUresult cuPointerSetAttribute(const void* value, CUpointer_attribute attribute,
 CUresult cuIpcGetMemHandle(CUipcMemHandle* name, CUdeviceptr address) {
     IN_CONTEXT();
     const auto* found = find(address);
-    if (!found || found->first != address || found->second.kind != Allocation::Kind::device)
+    if (!found || found->first != address || found->second.kind != Allocation::Kind::device || found->second.is_virtual)
         return CUDA_ERROR_INVALID_VALUE;
     if (found->second.context != current_context()) return CUDA_ERROR_INVALID_CONTEXT;
     const Handle handle{.process = getpid(), .file = found->second.file, .size = found->second.size};

@@ -1,5 +1,5 @@
 // Copies and kernels. An asynchronous copy mostly happens only when its stream is waited for, and sometimes at once.
-// Whatever the program does on the default stream happens at once, so that it finds data that is late.
+// The program's kernels and reads happen at once, so that they find data that is late. Its fills are late themselves.
 #include <cstring>
 #include <map>
 #include <random>
@@ -59,7 +59,14 @@ Handle fresh_handle() {
     return reinterpret_cast<Handle>(++last);  // NOLINT(performance-no-int-to-ptr)
 }
 
+std::vector<std::function<void()>> late_fills;
+
 }  // namespace
+
+void finish_default_stream() {
+    for (const auto& fill : std::exchange(late_fills, {})) fill();
+}
+
 }  // namespace imitation
 
 using namespace imitation;
@@ -75,6 +82,7 @@ CUresult cuStreamCreate(CUstream* handle, unsigned flags) {
 
 CUresult cuStreamSynchronize(CUstream handle) {
     IN_CONTEXT();
+    if (handle == CU_STREAM_LEGACY || handle == CU_STREAM_PER_THREAD) return finish_default_stream(), CUDA_SUCCESS;
     if (!find(handle)) return CUDA_ERROR_INVALID_HANDLE;
     find(handle)->run();
     return CUDA_SUCCESS;
@@ -113,6 +121,7 @@ CUresult cuMemcpy2DAsync(const CUDA_MEMCPY2D* plane, CUstream stream) {
 
 CUresult cuMemcpy(CUdeviceptr to, CUdeviceptr from, std::size_t size) {
     IN_CONTEXT();
+    finish_default_stream();
     const Copy copy{to, from, size};
     return copy.is_valid() ? (copy.run(), CUDA_SUCCESS) : CUDA_ERROR_INVALID_VALUE;
 }
@@ -121,13 +130,15 @@ CUresult cuMemsetD32(CUdeviceptr to, unsigned value, std::size_t count) {
     IN_CONTEXT();
     auto* words = reinterpret_cast<unsigned*>(backing(to, count * sizeof value));
     if (!words || !is_device_memory(to) || to % sizeof value != 0) return CUDA_ERROR_INVALID_VALUE;
-    std::fill_n(words, count, value);
+    late_fills.emplace_back([=] { std::fill_n(words, count, value); });
+    if (is_synchronous(to)) finish_default_stream();
     return CUDA_SUCCESS;
 }
 
 // It leaves the library's streams alone, or it would hide their lateness.
 CUresult cuCtxSynchronize() {
     IN_CONTEXT();
+    finish_default_stream();
     return CUDA_SUCCESS;
 }
 

@@ -29,6 +29,11 @@ struct Domain : Object<Domain, fid_domain> {
 
     [[nodiscard]] bool demands(int mr_mode) const { return (info->domain_attr->mr_mode & mr_mode) != 0; }
 
+    static int open_calls(fid_t domain, const char* name, std::uint64_t, void** calls, void*);
+
+    // Stores the updates of fetching atomics, which cxi may hold until something else reaches memory through it.
+    void write_back();
+
     // Nothing moves but in here, as FI_PROGRESS_MANUAL allows.
     void progress();
 
@@ -43,6 +48,17 @@ struct Domain : Object<Domain, fid_domain> {
     std::size_t counters = 0;
     std::set<void*> contexts;           // of operations whose completion has not been read
     std::set<std::uintptr_t> changing;  // words between the read and the write of an incoherent atomic
+    std::map<void*, std::pair<std::uint64_t, std::size_t>> cached;  // values and their sizes
+    Delay eviction;
+    bool takes_descriptors = false;
+};
+
+struct EventQueue : Object<EventQueue, fid_eq> {
+    static constexpr const char* noun = "event queue";
+    EventQueue(Fabric& parent, void* context);
+
+    Use<Fabric> fabric;
+    int error = 0;
 };
 
 // Held during each transfer call and each poll.

@@ -82,6 +82,16 @@ int get_name(fid_t handle, void* out, std::size_t* length) {
     return 0;
 }
 
+// FI_OPT_CUDA_API_PERMITTED and FI_OPT_SHARED_MEMORY_PERMITTED.
+int set_option(fid_t handle, int, int name, const void* value, std::size_t size) {
+    Endpoint& endpoint = Endpoint::of(handle);
+    if (!profile().is_efa || (name != 10 && name != 11)) return -FI_ENOPROTOOPT;
+    require(size == sizeof(bool) && !endpoint.wire, "fi_setopt: it takes a bool, before fi_enable");
+    if (name == 10 && lacks("p2p")) return -FI_EOPNOTSUPP;
+    (name == 10 ? endpoint.may_call_cuda : endpoint.may_share_memory) = *static_cast<const bool*>(value);
+    return 0;
+}
+
 }  // namespace
 
 std::size_t atomic_size(fi_datatype type, fi_op operation, std::uint64_t flags) {
@@ -98,7 +108,7 @@ Endpoint::Endpoint(Domain& parent, const fi_info& chosen, void* context)
     : Object(FI_CLASS_EP, context), domain(parent), info(fi_dupinfo(&chosen)) {
     ops = table_of<fi_ops_ep>([](fi_ops_ep& calls) {
         calls.getopt = [](fid_t, int, int, void*, std::size_t*) { return -FI_ENOPROTOOPT; };
-        calls.setopt = [](fid_t, int, int, const void*, std::size_t) { return -FI_ENOPROTOOPT; };
+        calls.setopt = set_option;
     });
     cm = table_of<fi_ops_cm>([](fi_ops_cm& calls) { calls.getname = get_name; });
     msg = table_of<fi_ops_msg>([](fi_ops_msg& calls) {
@@ -128,6 +138,7 @@ Endpoint::~Endpoint() {
         if (profile().acknowledges_early && arrival.header.kind == Kind::write)
             while (!write(arrival)) arrival.delay = {};
     clear_bus();
+    domain->write_back();
     for (const auto& [number, operation] : operations_) domain->contexts.erase(operation.context);
     for (const Operation& operation : receives_) domain->contexts.erase(operation.context);
 }
@@ -147,6 +158,8 @@ int Endpoint::bind(struct fid& other, std::uint64_t flags) {
     };
     if (other.fclass == FI_CLASS_AV) {
         attach(vector_);
+    } else if (other.fclass == FI_CLASS_EQ) {
+        events_.bind(EventQueue::of(&other));
     } else if (other.fclass == FI_CLASS_CQ) {
         if (flags & FI_TRANSMIT) attach(transmit_queue_);
         if (flags & FI_RECV) attach(receive_queue_);
@@ -164,6 +177,9 @@ int Endpoint::enable() {
     const std::lock_guard lock(domain->mutex);
     if (fails("fi_enable")) return -FI_ENOMEM;
     if (!can_enable()) return -FI_EINVAL;
+    require(!profile().is_efa || !may_share_memory, "fi_enable: efa would open an endpoint of shm beside this one");
+    require(!profile().is_efa || info->rx_attr->size <= 2048,
+            "fi_enable: efa pins a packet for each entry of the queue");
     if (!vector_) return -FI_ENOAV;
     if (!transmit_queue_ || !receive_queue_) return -FI_ENOCQ;
     wire = std::make_unique<Wire>(*info);

@@ -52,10 +52,13 @@ struct Endpoint : Object<Endpoint, fid_ep> {
     Use<Domain> domain;
     Info info;
     std::unique_ptr<Wire> wire;  // once enabled
+    bool may_share_memory = true;
+    bool may_call_cuda = true;
 
 private:
     ssize_t admit(const Operation& operation, Queue& queue, std::size_t queued);
     void ring();
+    void report_stray_error(int error);
     void complete(const Operation& operation);
 
     void accept(Packet packet);
@@ -67,6 +70,7 @@ private:
     void clear_bus();
 
     Use<AddressVector> vector_;
+    Use<EventQueue> events_;
     Use<Queue> transmit_queue_, receive_queue_;
     Use<Counter> write_counter_, read_counter_;
     bool selective_ = false;

@@ -23,6 +23,7 @@ std::uint64_t capabilities_of(Kind kind) {
 }
 
 Reply reply_to(const Operation& operation) {
+    if (breaks("delivery") && operation.request.kind == Kind::write) return Reply::never;
     if (profile().acknowledges_early && operation.request.kind == Kind::write) return Reply::on_arrival;
     if (operation.flags & FI_DELIVERY_COMPLETE || capabilities_of(operation.request.kind) & FI_READ)
         return Reply::on_delivery;
@@ -31,7 +32,9 @@ Reply reply_to(const Operation& operation) {
 
 void check_buffers(const Endpoint& endpoint, const Operation& operation) {
     for (const Buffer& source : operation.sources) check_local(endpoint, operation.call, source);
-    check_local(endpoint, operation.call, operation.result);
+    const char* result = check_local(endpoint, operation.call, operation.result);
+    require(result == operation.result.start || operation.result.length > profile().copied_read, operation.call,
+            ": the CPU would copy these ", operation.result.length, " bytes to GPU memory");
 }
 
 }  // namespace
@@ -39,6 +42,10 @@ void check_buffers(const Endpoint& endpoint, const Operation& operation) {
 ssize_t Endpoint::admit(const Operation& operation, Queue& queue, std::size_t queued) {
     require((operation.flags & ~known_flags) == 0, operation.call, ": it has flags that fi_getinfo did not offer");
     check_buffers(*this, operation);
+    // The result of an atomic is always the library's own memory.
+    require(!profile().is_cxi || operation.request.kind != Kind::fetching_atomic ||
+                (domain->takes_descriptors && operation.result.descriptor),
+            operation.call, ": cxi would look this buffer up, for want of a descriptor that it heeds");
     if (fails(operation.call)) return -FI_ENOMEM;
     if (!queue.reserve(operation.call, operation.context)) return -FI_EAGAIN;
     if (queued < profile().queue_size && !domain->chance.one_in(10)) return 0;
@@ -66,6 +73,15 @@ ssize_t Endpoint::transmit(Operation operation, fi_addr_t peer) {
             ": it is too long to inject");
     if (const ssize_t status = admit(operation, *transmit_queue_.get(), operations_.size())) return ring(), status;
 
+    const auto refuses_sync = [&](const Buffer& buffer) {
+        return buffer.descriptor && domain->regions_by_descriptor.at(buffer.descriptor)->refuses_sync;
+    };
+    if (profile().is_efa && may_call_cuda && request.length > 0 &&
+        refuses_sync(operation.sources.empty() ? operation.result : operation.sources[0]))
+        return transmit_queue_->release(operation.context), -FI_EINVAL;
+    if (fails("stray_error")) report_stray_error(FI_EIO);
+    if (fails("silent_peer")) report_stray_error(FI_EHOSTUNREACH);
+
     for (const Buffer& source : operation.sources) {
         const char* start = check_local(*this, operation.call, source);
         operation.sent.insert(operation.sent.end(), start, start + source.length);
@@ -80,6 +96,11 @@ ssize_t Endpoint::transmit(Operation operation, fi_addr_t peer) {
     operations_.emplace(request.operation, std::move(operation));
     if (!is_held) ring();
     return 0;
+}
+
+void Endpoint::report_stray_error(int error) {
+    require(static_cast<bool>(events_), "efa aborts at an error of no operation, unless an event queue is bound");
+    events_->error = error;
 }
 
 void Endpoint::ring() {
@@ -114,7 +135,7 @@ void Endpoint::complete(const Operation& operation) {
     const char* sent = operation.sent.data();
     for (const Buffer& source : operation.sources) {
         const char* start = check_local(*this, operation.call, source);
-        require(std::equal(start, start + source.length, sent), operation.call,
+        require(breaks("delivery") || std::equal(start, start + source.length, sent), operation.call,
                 ": the source buffer was changed before the operation completed");
         sent += source.length;
     }

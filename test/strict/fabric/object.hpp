@@ -39,6 +39,10 @@ private:
     Object(std::size_t kind, void* context) : Handle{} {
         this->fid = {kind, context, table_of<fi_ops>([](fi_ops& calls) {
                          calls.close = close;
+                         if constexpr (requires { &Self::open_calls; }) {
+                             calls.ops_open = Self::open_calls;
+                             calls.control = [](fid_t, int, void*) { return -FI_EINVAL; };
+                         }
                          if constexpr (requires { &Self::enable; }) {
                              calls.bind = [](fid_t self, fid_t other, std::uint64_t flags) {
                                  return of(self).bind(*other, flags);

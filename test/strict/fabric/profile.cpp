@@ -27,6 +27,7 @@ constexpr std::array profiles{
             .holds_for_more = true,
             .charges_for_fetches = true,
             .matches_in_hardware = true,
+            .is_cxi = true,
             .reaches_devices = true},
     Profile{
         .name = "efa",
@@ -37,6 +38,9 @@ constexpr std::array profiles{
         .atomics = Atomics::coherent,
         .repeats_writes = true,
         .overruns = true,
+        .is_efa = true,
+        .never_rearms = true,
+        .endpoints = 256,
         .reaches_devices = true},
     Profile{.name = "efa-direct",
             .provider = "efa",
@@ -47,7 +51,9 @@ constexpr std::array profiles{
             .holds_for_more = true,
             .repeats_writes = true,
             .overruns = true,
-            .needs_initiator_address = true},
+            .needs_initiator_address = true,
+            .is_efa = true,
+            .endpoints = 256},
     Profile{.name = "verbs",
             .provider = "ofi_rxm",
             .core = "verbs",
@@ -58,6 +64,7 @@ constexpr std::array profiles{
             .region_size = UINT32_MAX,
             .acknowledges_early = true,
             .sizes_queue_by_universe = true,
+            .copied_read = 64,
             .reaches_devices = true},
     Profile{.name = "harsh",
             .provider = "harsh",
@@ -109,12 +116,25 @@ const Profile* chosen_profile() {
 bool can_enable() {
     require(!profile().matches_in_hardware || text_of("FI_CXI_RX_MATCH_MODE") == "hybrid",
             "fi_enable: with matching in hardware alone, an incast can be fatal");
+    require(!profile().is_efa || fi_version() < FI_VERSION(1, 19) || text_of("FI_EFA_ENABLE_SHM_TRANSFER").empty(),
+            "fi_enable: FI_EFA_ENABLE_SHM_TRANSFER also holds for an MPI library");
     if (!profile().sizes_queue_by_universe) return true;
-    require(number_of("FI_OFI_RXM_USE_SRX") == 1,
+    require(!lacks("srq") || number_of("FI_OFI_RXM_MSG_RX_SIZE") <= 128,
+            "fi_enable: each connection posts too many buffers");
+    require(lacks("srq") || number_of("FI_OFI_RXM_USE_SRX") == 1,
             "fi_enable: without FI_OFI_RXM_USE_SRX, memory grows with each connection");
     const std::uint64_t universe = number_of("FI_UNIVERSE_SIZE");
     return universe > 0 && 128 * universe + number_of("FI_OFI_RXM_MSG_RX_SIZE") <= 32767;
 }
+
+bool lacks(std::string_view feature) { return text_of("FI_STRICT_LACKS") == feature; }
+
+bool breaks(std::string_view rule) {
+    static const std::string_view broken = text_of("FI_STRICT_BREAK");
+    return rule == broken;
+}
+
+bool is_hidden() { return lacks("srq") && number_of("FI_OFI_RXM_USE_SRX") == 1; }
 
 std::uint64_t next_seed() {
     static std::atomic<std::uint64_t> calls;

@@ -43,6 +43,11 @@ struct Profile {
     bool repeats_writes = false;
     bool overruns = false;  // nothing protects a completion queue
     bool needs_initiator_address = false;
+    bool is_cxi = false;           // it caches fetches, spins for counters, and takes descriptors only if it is told to
+    bool is_efa = false;           // it has options, errors of no operation, and packets for each entry of its queues
+    bool never_rearms = false;     // its queue's descriptor, unless fi_cq_sread is called
+    std::size_t copied_read = 0;   // the CPU copies the data of a read that is no longer
+    std::size_t endpoints = 1;     // ep_cnt
     bool reaches_devices = false;  // FI_HMEM, with the imitated driver
 };
 
@@ -52,6 +57,15 @@ inline const Profile& profile() { return *chosen_profile(); }
 
 // Whether libfabric's own variables allow an endpoint. It aborts on those that would fail only in a large job.
 bool can_enable();
+
+// Whether FI_STRICT_LACKS names it: "srq", or "p2p".
+bool lacks(std::string_view feature);
+
+// Whether FI_STRICT_BREAK names this rule of libfabric's: "writes", "reads", "atomics" or "delivery".
+bool breaks(std::string_view rule);
+
+// Whether rxm would ask this device for a shared receive queue that it lacks.
+bool is_hidden();
 
 // Differs between PEs and between calls, and follows FI_STRICT_SEED.
 std::uint64_t next_seed();

@@ -54,7 +54,8 @@ Info describe(const fi_info& real, const fi_info& hints) {
     info->tx_attr->op_flags = hints.tx_attr->op_flags;
     info->tx_attr->msg_order = hints.tx_attr->msg_order;
     info->rx_attr->msg_order = hints.rx_attr->msg_order;
-    info->tx_attr->size = info->rx_attr->size = rules.queue_size;
+    info->tx_attr->size = rules.queue_size;
+    info->rx_attr->size = rules.is_efa ? 8192 : rules.queue_size;
     info->tx_attr->inject_size = rules.inject_size;
     info->tx_attr->iov_limit = info->tx_attr->rma_iov_limit = info->rx_attr->iov_limit = 1;
 
@@ -73,8 +74,9 @@ Info describe(const fi_info& real, const fi_info& hints) {
                      (info->caps & FI_HMEM ? FI_MR_HMEM : 0);
     domain.mr_key_size = rules.key_size;
     domain.mr_cnt = rules.regions;
+    domain.ep_cnt = rules.endpoints;
     domain.cntr_cnt = rules.counters;
-    domain.mr_iov_limit = domain.cq_cnt = domain.ep_cnt = domain.tx_ctx_cnt = domain.rx_ctx_cnt = 1;
+    domain.mr_iov_limit = domain.cq_cnt = domain.tx_ctx_cnt = domain.rx_ctx_cnt = 1;
 
     info->fabric_attr->name = strdup(rules.fabric ? rules.fabric : real.fabric_attr->name);
     // libfabric appends our own name, and sends fi_fabric to the last name in the list.
@@ -93,7 +95,7 @@ int get_info(std::uint32_t, const char* node, const char* service, std::uint64_t
     if (!hints.ep_attr) hints.ep_attr = blank->ep_attr;
     if (!hints.domain_attr) hints.domain_attr = blank->domain_attr;
     if (!hints.fabric_attr) hints.fabric_attr = blank->fabric_attr;
-    if (node || service || !can_meet(hints) || fails("fi_getinfo")) return -FI_ENODATA;
+    if (node || service || !can_meet(hints) || is_hidden() || fails("fi_getinfo")) return -FI_ENODATA;
 
     *out = nullptr;
     fi_info** end = out;

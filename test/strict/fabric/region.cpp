@@ -6,6 +6,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "../../gpu/driver/imitated.hpp"
 #include "endpoint.hpp"
 
 namespace strict {
@@ -25,10 +26,10 @@ bool can_pin(const void* start, std::size_t length, std::uint64_t access) {
 }
 
 // Null unless the imitated driver is loaded, and the bytes are its memory.
-char* device_memory(const void* start, std::size_t length, int& device) {
-    using Look = void* (*)(const void*, std::size_t, int*);
+char* device_memory(const void* start, std::size_t length, Imitated& facts) {
+    using Look = void* (*)(const void*, std::size_t, Imitated*);
     static const auto look = reinterpret_cast<Look>(dlsym(RTLD_DEFAULT, "imitation_dma"));
-    return look ? static_cast<char*>(look(start, length, &device)) : nullptr;
+    return look ? static_cast<char*>(look(start, length, &facts)) : nullptr;
 }
 
 void check_access(const Region& region, const Endpoint& endpoint, const char* what, std::uint64_t offset,
@@ -99,14 +100,15 @@ int register_with_attributes(fid_t handle, const fi_mr_attr* attributes, std::ui
     const auto [start, length] = *attributes->mr_iov;
     const std::uint64_t access = attributes->access;
     std::uint64_t key = attributes->requested_key;
-    int device = 0;
-    char* on_bus = device_memory(start, length, device);
+    Imitated facts{};
+    char* on_bus = device_memory(start, length, facts);
     require(attributes->iface == (on_bus ? FI_HMEM_CUDA : FI_HMEM_SYSTEM),
             "fi_mr_reg: iface is not that of the memory");
     if (on_bus) {
         require(domain.info->caps & FI_HMEM, "fi_mr_regattr: the hints did not ask for FI_HMEM");
-        require(attributes->device.cuda == device,
+        require(attributes->device.cuda == facts.device && (facts.syncs || facts.refuses_sync),
                 "fi_mr_regattr: the device is wrong, or its memory lacks SYNC_MEMOPS");
+        require(facts.is_current, "fi_mr_regattr: exporting a dmabuf needs the memory's context to be current");
         if (fails("fi_mr_regattr")) return -FI_EFAULT;
     }
     if (fails("fi_mr_reg") || domain.regions_by_key.size() == profile().regions) return -FI_ENOMEM;
@@ -122,6 +124,7 @@ int register_with_attributes(fid_t handle, const fi_mr_attr* attributes, std::ui
     auto* region = new Region(domain, key, attributes->context);
     region->start = static_cast<char*>(start);
     region->on_bus = on_bus;
+    region->refuses_sync = facts.refuses_sync;
     region->length = length;
     region->access = access;
     *out = region;
@@ -130,8 +133,8 @@ int register_with_attributes(fid_t handle, const fi_mr_attr* attributes, std::ui
 
 char* check_local(const Endpoint& endpoint, const char* call, const Buffer& buffer) {
     const Domain& domain = *endpoint.domain.get();
-    int device = 0;
-    require(buffer.descriptor || !device_memory(buffer.start, 1, device), call, ": a GPU's memory needs a descriptor");
+    Imitated facts{};
+    require(buffer.descriptor || !device_memory(buffer.start, 1, facts), call, ": a GPU's memory needs a descriptor");
     if (buffer.length == 0 || (!buffer.descriptor && !domain.demands(FI_MR_LOCAL))) return buffer.start;
     require(buffer.descriptor, call, ": FI_MR_LOCAL needs a descriptor for each local buffer");
     const auto found = domain.regions_by_descriptor.find(buffer.descriptor);

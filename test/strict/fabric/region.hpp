@@ -17,6 +17,7 @@ struct Region : Object<Region, fid_mr> {
     Use<Endpoint> endpoint;
     std::uint64_t true_key;
     char* start = nullptr;
+    bool refuses_sync = false;
     char* on_bus = nullptr;  // where a GPU's memory can be touched; null for the host's
     std::size_t length = 0;
     std::uint64_t access = 0;

@@ -70,13 +70,18 @@ bool change_word(Domain& domain, Word& target, Arrival& atomic) {
         if (!atomic.begun) {
             if (!domain.changing.insert(unit).second) return false;
             atomic.begun = true;
-            atomic.old_value = old = word.load();
+            const auto held = domain.cached.find(&target);
+            atomic.old_value = old = held == domain.cached.end() ? word.load() : static_cast<Word>(held->second.first);
             if (domain.chance.one_in(4)) {
                 atomic.delay = domain.chance.short_delay();
                 return false;
             }
         }
-        if (changed(old, atomic) != old) word.store(changed(old, atomic));
+        if (domain.cached.empty()) domain.eviction = {8, microseconds() + 500};
+        if (changed(old, atomic) != old &&
+            !(breaks("atomics") && atomic.header.atomic == FI_SUM && domain.chance.one_in(50)))
+            domain.cached[&target] = {changed(old, atomic), sizeof old};
+        if (!profile().is_cxi || atomic.header.kind != Kind::fetching_atomic) domain.write_back();
         domain.changing.erase(unit);
     }
     atomic.payload.resize(atomic.header.kind == Kind::fetching_atomic ? sizeof old : 0);
@@ -96,7 +101,9 @@ void Endpoint::accept(Packet packet) {
     // Whoever takes an early completion for a delivery should be wrong every time.
     const bool unwatched = request.reply != Reply::on_delivery && request.kind != Kind::send;
     const Delay delay = unwatched ? domain->chance.long_delay() : domain->chance.any_delay();
-    arrivals_.push_back({std::move(packet), delay});
+    if (breaks("writes") && request.kind == Kind::write && request.length > 1000) packet.payload.back() ^= 1;
+    const bool is_late = breaks("delivery") && request.kind == Kind::write;
+    arrivals_.push_back({std::move(packet), is_late ? Delay{1, microseconds() + domain->chance.below(20'000)} : delay});
 }
 
 void Endpoint::serve() {
@@ -119,11 +126,13 @@ void Endpoint::serve() {
 bool Endpoint::advance(Arrival& arrival) {
     const Header& request = arrival.header;
     if (request.kind == Kind::atomic || request.kind == Kind::fetching_atomic) return change(arrival);
+    if (request.kind != Kind::send) domain->write_back();
     if (request.kind == Kind::read) {
         const char* source = find_remote(*this, request, FI_REMOTE_READ);
         if (is_for_device(*this, request)) clear_bus();
         arrival.payload.resize(request.length);
         copy_as_nic(arrival.payload.data(), source, request.length);
+        if (breaks("reads") && request.length > 1000) arrival.payload.back() ^= 1;
         return true;
     }
     const bool done = request.kind == Kind::send ? deliver(arrival) : write(arrival);
