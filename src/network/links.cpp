@@ -155,6 +155,7 @@ void Worker::handle(std::size_t rail, const ConnectionEvent& event) {
         recovery.settled(link, hello.writes_landed);
     }
     Connector::established(link, hello);
+    LinkMonitor::answer_early_probe(link, rails());
     good_rails_ |= RailSet{1} << rail;
 }
 

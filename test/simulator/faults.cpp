@@ -331,6 +331,23 @@ void slow_connect() {
     }
 }
 
+// A NIC can deliver a trial's probe before its target has heard that the connection is made.
+void early_probe() {
+    Trial trial("verbs", {1, 1}, 2, [](Blueprint& plan) {
+        plan.settings.policy = Policy::round_robin;
+        plan.provider.connect_seconds = 0;
+        plan.habits.first_retry = plan.habits.first_connect_retry = 4.3;
+    });
+    trial.block(
+        [&](const Crossing& packet) { return now() < onset + 2 && packet.touches(trial.cluster.cables[0][0]); });
+    trial.run([&](Pe& pe) {
+        sleep_for(onset - now());
+        if (pe.number != 0) return;
+        trial.keep_visiting(pe, default_context, 1, 0, onset + 5);
+        require(pe.network->totals()[0].traffic.returns == 1, "the link has not returned");
+    });
+}
+
 // But a native put there may have landed or not, so this one must end with the library's error.
 void unknown_fate() {
     Trial trial("efa", {1, 1}, 2, [](Blueprint& plan) { plan.settings.policy = Policy::round_robin; });

@@ -16,7 +16,7 @@ constexpr const char* usage =
        simulate long-link | slow-peer | waiting-thread | overlap | flushes
        simulate mute-link | crossed-questions | crowded-probes | held-buffers | lost-batch
        simulate bystander | dead-nic | firewall | long-outage | resets | long-cut
-       simulate congestion | dead-links | moved-batches | unknown-fate
+       simulate congestion | dead-links | moved-batches | slow-connect | early-probe | unknown-fate
 )";
 
 std::string replay;
@@ -55,7 +55,6 @@ int main(int count, char** words) {
         if (error != std::errc() || end != word.end()) command = "";
     }
     const std::map<std::string_view, void (*)()> scenarios{
-        {"slow-connect", simulator::slow_connect},
         {"long-link", simulator::long_link},
         {"slow-peer", simulator::slow_peer},
         {"waiting-thread", simulator::waiting_thread},
@@ -75,6 +74,8 @@ int main(int count, char** words) {
         {"congestion", simulator::congestion},
         {"dead-links", simulator::dead_links},
         {"moved-batches", simulator::moved_batches},
+        {"slow-connect", simulator::slow_connect},
+        {"early-probe", simulator::early_probe},
         {"unknown-fate", simulator::unknown_fate},
     };
     if (command == "seeds" && (numbers.size() == 1 || numbers.size() == 2)) {

@@ -25,6 +25,7 @@ void congestion();
 void dead_links();
 void moved_batches();
 void slow_connect();
+void early_probe();
 void unknown_fate();
 void random_updates(std::size_t hosts, std::size_t pes_per_host, std::size_t updates);
 

@@ -158,9 +158,14 @@ void LinkMonitor::send_probes(Transport& transport, Recovery& recovery, Seconds 
 }
 
 void LinkMonitor::hear_probe(Link& link, const MessageHeader& probe, Rails& rails) {
+    link.owes_echo = probe.number == padded && link.state == Link::State::accepting;
     if (probe.number == padded && (!link.is_open() || !rails.send_padding(link))) return;
     MessageHeader echo = Rails::header_of(MessageKind::echo, probe.number);
     rails.answer(link, echo, 0);
+}
+
+void LinkMonitor::answer_early_probe(Link& link, Rails& rails) {
+    if (link.owes_echo) hear_probe(link, Rails::header_of(MessageKind::probe, padded), rails);
 }
 
 void LinkMonitor::hear_echo(Link& link, const MessageHeader& echo, Peers& peers, Rails& rails) {

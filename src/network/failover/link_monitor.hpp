@@ -33,6 +33,8 @@ public:
     void send_probes(Transport& transport, Recovery& recovery, Seconds time);
 
     static void hear_probe(Link& link, const MessageHeader& probe, Rails& rails);
+    // For a link that has just opened. A NIC may deliver a probe before the news of its connection.
+    static void answer_early_probe(Link& link, Rails& rails);
     void hear_echo(Link& link, const MessageHeader& echo, Peers& peers, Rails& rails);
     // The peer has given the link up.
     void hear_failure(Link& link, Transport& transport, Recovery& recovery);

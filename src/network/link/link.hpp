@@ -120,6 +120,7 @@ struct Link {
     State state = State::closed;
     Health health = Health::up;
     bool has_opened = false;
+    bool owes_echo = false;
     bool is_assigned = false;  // the policy may choose it while it is up; any other link serves only in need
 
     // Since the monitor last looked.
