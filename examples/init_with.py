@@ -1,3 +1,4 @@
+#!/usr/bin/env python3
 """OpenSHMEM in processes that Python has started.
 
     LD_LIBRARY_PATH=PREFIX/lib python3 init_with.py                  four processes, by multiprocessing

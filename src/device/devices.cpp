@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <pthread.h>
+#include <unistd.h>
 
 #include <map>
 #include <mutex>
@@ -80,6 +82,28 @@ Loaded* find_driver() {
     return loaded;
 }
 
+const auto first_break = reinterpret_cast<std::uintptr_t>(sbrk(0));
+
+// This thread's stack, and malloc's main heap. libfabric may have loaded the driver into a program that has no use for
+// it, and a question to it costs more than a small put.
+bool is_plainly_on_host(const void* address) {
+    thread_local const auto stack = [] {
+        pthread_attr_t attributes;
+        void* lowest = nullptr;
+        std::size_t size = 0;
+        if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+            pthread_attr_getstack(&attributes, &lowest, &size);
+            pthread_attr_destroy(&attributes);
+        }
+        return std::pair(reinterpret_cast<std::uintptr_t>(lowest), reinterpret_cast<std::uintptr_t>(lowest) + size);
+    }();
+    const auto number = reinterpret_cast<std::uintptr_t>(address);
+    // Below the present frame, the main thread's stack may not have grown yet, and anything may lie there.
+    const auto frame = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+    return (stack.first <= frame && frame <= number && number < stack.second) ||
+           (first_break != 0 && first_break <= number && number < reinterpret_cast<std::uintptr_t>(sbrk(0)));
+}
+
 Loaded& load_driver(const Vendor& vendor) {
     if (!vendor.driver) throw Error("this build of RailSHMEM does not support ", vendor.name, ". ", vendor.remedy);
     if (Loaded* known = loaded) return *known;
@@ -111,6 +135,7 @@ bool program_uses_gpus() {
 }
 
 Gpu* gpu_holding(const void* address) {
+    if (is_plainly_on_host(address)) return nullptr;
     return ending_job_on_error([&]() -> Gpu* {
         Loaded* known = find_driver();
         const std::optional<Driver::Owner> owner = known ? known->driver->owner_of(address) : std::nullopt;

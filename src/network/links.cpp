@@ -239,7 +239,7 @@ void Worker::lose(Request& transfer, const std::string& reason) {
         current_routine = transfer.stream->routine;
         return job.fail_on(*transfer.link, reason,
                            "This provider cannot tell whether it took effect, so it cannot be sent again. Check the "
-                           "link and that PE.");
+                           "link and that PE. With SHMEM_OFI_BATCH=all, work can move to another link.");
     }
     if (transfer.rare.run) transfer.rare.run->rewind(transfer, 0);
     native.take_back(transfer);

@@ -23,9 +23,10 @@ bool Watchdog::look(Stream& stream, Seconds elapsed, Seconds time) const {
     // Only a link that cannot be cut stays open with work once it has failed.
     for (const Link* one : stream.destination().peer->links)
         if (one->is_down() && one->is_open() && one->transfers > 0)
-            job_.fail_on(*one, concat("no progress for ", timeout_, " s"),
-                         "This provider cannot tell whether it took effect, so it cannot be sent again. Check the link "
-                         "and that PE, or raise SHMEM_OFI_TIMEOUT.");
+            job_.fail_on(
+                *one, concat("no progress for ", timeout_, " s"),
+                "This provider cannot tell whether it took effect, so it cannot be sent again. Check the link "
+                "and that PE, or raise SHMEM_OFI_TIMEOUT. With SHMEM_OFI_BATCH=all, work can move to another link.");
     const auto& [link, reason, when] = last_failure_;
     fail("no progress for ", timeout_, " s on ", describe(stream),
          ". Check that link and that PE, or raise SHMEM_OFI_TIMEOUT.",

@@ -46,3 +46,13 @@ CASE(late_driver) {
     verify(words, MIB, (uint64_t)next, "from the GPU");
     free(own);
 }
+
+/* Something else has loaded the driver. */
+CASE(host_buffers) {
+    uint64_t *words = symmetric(2 * WORD), *small = private_memory(WORD), on_stack = 7;
+    shmem_putmem(words, &on_stack, WORD, (me + 1) % pes);
+    shmem_barrier_all();
+    shmem_getmem(small, words, WORD, (me + 1) % pes);
+    REQUIRE(*small == 7, "a word went astray");
+    free(small);
+}

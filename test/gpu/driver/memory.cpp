@@ -176,6 +176,7 @@ CUresult cuMemGetAddressRange(CUdeviceptr* base, std::size_t* size, CUdeviceptr 
 
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** answers, CUdeviceptr address) {
     const auto lock = lock_driver();
+    if (setting("IMITATION_UNASKED", 0)) abort_with("cuPointerGetAttributes: the program has no use for a GPU");
     if (!is_initialized()) return CUDA_ERROR_NOT_INITIALIZED;
     const auto* found = find(address);
     for (unsigned i = 0; i < count; ++i) {
