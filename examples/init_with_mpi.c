@@ -17,7 +17,7 @@ int main(int argc, char** argv) {
     MPI_Comm_split(MPI_COMM_WORLD, rank % 2, rank, &half);
     MPI_Comm_rank(half, &pe);
     MPI_Comm_size(half, &pes);
-    if (shmemx_init_with(pe, pes, gather, &half) != 0) MPI_Abort(MPI_COMM_WORLD, 1);
+    if (shmemx_init_with(pe, pes, gather, (void*)&half) != 0) MPI_Abort(MPI_COMM_WORLD, 1);
     MPI_Comm_free(&half);  // The gather is not called again.
 
     int* previous = shmem_malloc(sizeof *previous);

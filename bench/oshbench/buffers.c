@@ -19,7 +19,8 @@ void start_library(bool for_gpu) {
 
 static int count_gpus(void** driver) {
     int (*init)(unsigned), (*count_devices)(int*), count = 0;
-    if (!(*driver = dlopen("libcuda.so.1", RTLD_NOW))) return 0;
+    *driver = dlopen("libcuda.so.1", RTLD_NOW);
+    if (!*driver) return 0;
     *(void**)&init = dlsym(*driver, "cuInit");
     *(void**)&count_devices = dlsym(*driver, "cuDeviceGetCount");
     return init(0) || count_devices(&count) ? 0 : count;

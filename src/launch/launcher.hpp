@@ -1,6 +1,7 @@
 // What the runtime needs of whatever started the job. A PMIx server provides it; otherwise the PEs do so themselves.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <future>
 #include <memory>

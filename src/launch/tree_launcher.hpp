@@ -2,7 +2,11 @@
 // notice shows a PE's death, and the tree then ends the others, whatever started them.
 #pragma once
 
+#include <condition_variable>
 #include <deque>
+#include <map>
+#include <optional>
+#include <thread>
 
 #include "launch/launcher.hpp"
 #include "launch/tree_sockets.hpp"

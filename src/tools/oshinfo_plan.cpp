@@ -1,6 +1,7 @@
 // oshinfo --plan: places PEs as a launcher would, and asks the runtime's own code for their NICs.
 #include <algorithm>
 #include <iostream>
+#include <map>
 
 #include "base/error.hpp"
 #include "fabric/discovery.hpp"

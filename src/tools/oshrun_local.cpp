@@ -6,6 +6,8 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include <algorithm>
+#include <chrono>
 #include <csignal>
 #include <cstring>
 #include <fstream>
@@ -91,7 +93,8 @@ public:
         const Descriptor socket(ends[1]);
         const Descriptor output = pe.output.open();
         const pid_t parent = getpid();
-        if (socket.get() < 0 || (pe.process = fork()) < 0)
+        pe.process = socket.get() < 0 ? -1 : fork();
+        if (pe.process < 0)
             throw Error("cannot start PE ", number, ": ", std::strerror(errno),
                         ". Start fewer, or raise ulimit -n and -u.");
         if (pe.process > 0) return;

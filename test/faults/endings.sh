@@ -1,4 +1,5 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154
+# It follows test/faults/common.sh.
 # The ways in which a job of four PEs ends badly. The last of them ends, while the others wait or compute.
 export TMPDIR=$scratch/tmp
 mkdir "$TMPDIR"

@@ -9,7 +9,10 @@
 static int rank, size, is_inside;
 static pthread_t caller;
 
-static int number(const char* name) { return (int)strtol(getenv(name), NULL, 10); }
+static int number(const char* name) {
+    const char* text = getenv(name);
+    return text ? (int)strtol(text, NULL, 10) : -1;
+}
 
 static int gather(const void* mine, void* all, size_t bytes, void* folder) {
     static int round;
@@ -20,7 +23,8 @@ static int gather(const void* mine, void* all, size_t bytes, void* folder) {
     if (!file || (fwrite(mine, bytes, 1, file) != 1) + fclose(file) != 0) return 1;
     for (int other = 0; other < size; usleep(1000)) {
         snprintf(path, sizeof path, "%s/%d.%d", (char*)folder, round, other);
-        if (!(file = fopen(path, "r"))) continue;
+        file = fopen(path, "r");
+        if (!file) continue;
         other += (int)fread((char*)all + (size_t)other * bytes, bytes, 1, file);
         fclose(file);
     }

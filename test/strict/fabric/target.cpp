@@ -78,9 +78,8 @@ bool change_word(Domain& domain, Word& target, Arrival& atomic) {
             }
         }
         if (domain.cached.empty()) domain.eviction = {8, microseconds() + 500};
-        if (changed(old, atomic) != old &&
-            !(breaks("atomics") && atomic.header.atomic == FI_SUM && domain.chance.one_in(50)))
-            domain.cached[&target] = {changed(old, atomic), sizeof old};
+        const bool is_lost = breaks("atomics") && atomic.header.atomic == FI_SUM && domain.chance.one_in(50);
+        if (changed(old, atomic) != old && !is_lost) domain.cached[&target] = {changed(old, atomic), sizeof old};
         if (!profile().is_cxi || atomic.header.kind != Kind::fetching_atomic) domain.write_back();
         domain.changing.erase(unit);
     }
