@@ -32,7 +32,9 @@ bool may_have_neighbours() {
 }
 
 std::unique_ptr<Launcher> join_launcher(PortRange ports) {
-    if (std::getenv("PMIX_NAMESPACE")) return join_pmix();
+    // Under Hydra or oshrun's own start, PMIx's variables are those of whatever started that.
+    const bool is_pmi_nearer = std::getenv("PMI_FD") && std::getenv("MPI_LOCALNRANKS");
+    if (std::getenv("PMIX_NAMESPACE") && !is_pmi_nearer) return join_pmix();
     if (!std::getenv("PMI_FD")) {
         refuse_foreign_launcher();
         return std::make_unique<TreeLauncher>(0, 1, TreeGather(), ports);

@@ -19,7 +19,7 @@ TreeLauncher::TreeLauncher(int pe, int pes, const TreeGather& gather, PortRange 
     parents_ = pe > 0;
     arrivals_.resize(sockets_.size() - parents_ + 1);
     if (pes == 1 && launcher_process < 0) return;
-    alarm_.emplace();
+    alarm_ = std::make_unique<Alarm>();
     thread_ = start_thread("shmem-launch", [=, this] { ending_job_on_error([&] { serve(launcher_process); }); });
 
     const std::uint64_t host = host_identity();

@@ -5,7 +5,6 @@
 #include <condition_variable>
 #include <deque>
 #include <map>
-#include <optional>
 #include <thread>
 
 #include "launch/launcher.hpp"
@@ -57,8 +56,8 @@ private:
     [[noreturn]] void end_for_loss(int pe);
 
     std::vector<TreeSocket> sockets_;
-    std::size_t parents_ = 0;  // so many come first
-    std::optional<Alarm> alarm_;
+    std::size_t parents_ = 0;       // so many come first
+    std::unique_ptr<Alarm> alarm_;  // null without the thread
     std::thread thread_;
     std::mutex sending_;
 

@@ -101,14 +101,14 @@ public:
 
         if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent) _exit(EXIT_FAILURE);
         if (output.get() >= 0) dup2(output.get(), STDOUT_FILENO);
-        if (number > 0) dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+        if (const int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC); number > 0 && nothing >= 0)
+            dup2(nothing, STDIN_FILENO);
         fcntl(socket.get(), F_SETFD, 0);
         for (const auto& [name, value] : {std::pair{"PMI_FD", socket.get()},
                                           {"PMI_RANK", number},
                                           {"PMI_SIZE", count_},
                                           {"MPI_LOCALNRANKS", count_}})
             setenv(name, std::to_string(value).c_str(), 1);
-        unsetenv("PMIX_NAMESPACE");  // of a job around this one
         for (char* variable : program.variables) putenv(variable);
         setrlimit(RLIMIT_NOFILE, &callers_limit_);
         sigprocmask(SIG_SETMASK, &callers_mask_, nullptr);
