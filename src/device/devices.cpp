@@ -9,6 +9,7 @@
 #include <mutex>
 
 #include "base/error.hpp"
+#include "base/process_statistic.hpp"
 #include "device/executable_names.hpp"
 
 namespace railshmem {
@@ -82,11 +83,10 @@ Loaded* find_driver() {
     return loaded;
 }
 
-const auto first_break = reinterpret_cast<std::uintptr_t>(sbrk(0));
-
 // This thread's stack, and malloc's main heap. libfabric may have loaded the driver into a program that has no use for
 // it, and a question to it costs more than a small put.
 bool is_plainly_on_host(const void* address) {
+    static const std::uintptr_t first_break = process_statistic(47);
     thread_local const auto stack = [] {
         pthread_attr_t attributes;
         void* lowest = nullptr;

@@ -7,12 +7,12 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
-#include <fstream>
 #include <mutex>
 #include <sstream>
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/process_statistic.hpp"
 #include "base/thread.hpp"
 #include "memory/executable.hpp"
 #include "memory/mapping.hpp"
@@ -90,14 +90,8 @@ void adopt_copy_in_child() {
     data_file = nullptr;
 }
 
-bool has_other_threads() {
-    std::string status;
-    std::getline(std::ifstream("/proc/self/stat"), status, '\0');
-    std::istringstream fields(status.substr(status.rfind(')') + 1));
-    std::string threads = "unknown";
-    for (int field = 3; field <= 20; ++field) fields >> threads;
-    return threads != "1" && threads != "0";  // an emulator gives 0
-}
+// An emulator counts 0.
+bool has_other_threads() { return process_statistic(20) > 1; }
 
 bool move_to(const Descriptor& file) {
     const Executable& executable = Executable::instance();
