@@ -2,13 +2,16 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "site.h"
 
-enum { PIECE = 1 << 20, PIECES = 8, LARGEST_MATRIX = 12 };
+enum { PIECE = 1 << 20, PIECES = 8, LARGEST_MATRIX = 12, PASSES = 6 };
 enum metric { RATE, LATENCY, METRICS };
 
-static float* figures; /* on PE 0: MB/s and microseconds, or 0 where nothing was measured */
+static float* figures;       /* on PE 0: MB/s and microseconds, or 0 where nothing was measured */
+static float* own_figures;   /* the same, of the links from this PE */
+static float usual[METRICS]; /* 0 in the first pass */
 static int findings;
 
 static float* figure(enum metric metric, int rail, int from, int to) {
@@ -16,13 +19,19 @@ static float* figure(enum metric metric, int rail, int from, int to) {
                     (size_t)to];
 }
 
-/* The best of several samples, since what disturbs one is no fault of the link. */
+static bool is_slow(enum metric metric, float found) {
+    return metric == RATE ? found <= usual[RATE] / 2 : found >= 4 * usual[LATENCY] + 50;
+}
+
+/* The best of all samples counts, since what disturbs one is no fault of the link. For the same reason, later passes
+ * come back to a link that looks slow. */
 static void measure(char* buffer, int pe, float* rate, float* latency) {
-    for (int sample = 0; sample < 8; sample++) {
+    if (usual[RATE] > 0 && !is_slow(RATE, *rate) && !is_slow(LATENCY, *latency)) return;
+    for (int sample = 0; sample < 100; sample++) {
         const double start = now();
-        for (int i = 0; i < 20; i++) shmem_long_g((long*)buffer, pe);
-        const float microseconds = (float)(1e6 * (now() - start) / 20);
-        if (sample == 0 || microseconds < *latency) *latency = microseconds;
+        shmem_long_g((long*)buffer, pe);
+        const float microseconds = (float)(1e6 * (now() - start));
+        if (*latency == 0 || microseconds < *latency) *latency = microseconds;
     }
     for (int sample = 0, pieces = 1; sample < 3; sample++) {
         const double start = now();
@@ -43,7 +52,8 @@ static void measure(char* buffer, int pe, float* rate, float* latency) {
 static void measure_rail(int rail) {
     const int hosts = site.host_count, mine = site.host_of[me];
     char* buffer = symmetric(2 * (size_t)PIECES, PIECE);
-    float* own = symmetric(METRICS * (size_t)hosts, sizeof *own);
+    const size_t count = METRICS * (size_t)hosts;
+    float *own = own_figures + (size_t)rail * count, *shown = symmetric(count, sizeof *shown);
     for (int step = 0; step < 2 * hosts; step++) {
         show_progress("%s: round %d of %d", nic_of(site.hosts, rail), step / 2 + 1, hosts);
         const int other = (step / 2 + hosts - mine) % hosts;
@@ -51,9 +61,11 @@ static void measure_rail(int rail) {
             measure(buffer, site.hosts[other].first_pe, &own[other], &own[hosts + other]);
         shmem_barrier_all();
     }
+    memcpy(shown, own, count * sizeof *own);
+    shmem_barrier_all();
     for (int host = 0; host < hosts && me == 0; host++)
-        shmem_float_get(figure(RATE, rail, host, 0), own, METRICS * (size_t)hosts, site.hosts[host].first_pe);
-    shmem_free(own), shmem_free(buffer);
+        shmem_float_get(figure(RATE, rail, host, 0), shown, count, site.hosts[host].first_pe);
+    shmem_free(shown), shmem_free(buffer);
 }
 
 __attribute__((format(printf, 1, 2))) static void report(const char* format, ...) {
@@ -78,9 +90,27 @@ static float usual_of(enum metric metric) {
         for (int i = 0; i < site.host_count * site.host_count; i++)
             count += (all[count] = *figure(metric, rail, i / site.host_count, i % site.host_count)) > 0;
     qsort(all, count, sizeof *all, ascending);
-    const float usual = all[metric == RATE ? count * 3 / 4 : count / 4];
+    const float found = all[metric == RATE ? count * 3 / 4 : count / 4];
     free(all);
-    return usual;
+    return found;
+}
+
+/* Collective. Sets `usual` on all PEs, and returns whether any link looks slow. */
+static bool compare_links(void) {
+    static int slow;
+    slow = 0;
+    for (enum metric metric = RATE; metric < METRICS && me == 0; metric++) {
+        usual[metric] = usual_of(metric);
+        for (int rail = 0; rail < site.rails; rail++)
+            for (int i = 0; i < site.host_count * site.host_count; i++) {
+                const float found = *figure(metric, rail, i / site.host_count, i % site.host_count);
+                slow |= found > 0 && is_slow(metric, found);
+            }
+    }
+    shmem_barrier_all();
+    if (me != 0) shmem_float_get(usual, usual, METRICS, 0), slow = shmem_int_g(&slow, 0);
+    shmem_barrier_all();
+    return slow;
 }
 
 /* Some links, where -1 stands for any. */
@@ -90,7 +120,7 @@ struct links {
 
 /* If all of the links are slow, and not all have been explained, this returns their mean and marks them as explained,
  * by a minus sign. Otherwise it returns 0. */
-static float take_if_slow(enum metric metric, float usual, struct links links) {
+static float take_if_slow(enum metric metric, struct links links) {
     float sum = 0;
     int count = 0;
     for (int takes = 0; takes < 2; takes++)
@@ -100,14 +130,14 @@ static float take_if_slow(enum metric metric, float usual, struct links links) {
                 for (int to = links.to < 0 ? 0 : links.to; to < (links.to < 0 ? site.host_count : links.to + 1); to++) {
                     float* found = figure(metric, rail, from, to);
                     if (*found <= 0) continue;
-                    if (metric == RATE ? *found > usual / 2 : *found < 4 * usual + 50) return 0;
+                    if (!is_slow(metric, *found)) return 0;
                     takes ? (void)(*found = -*found) : (void)(sum += *found, count++);
                 }
     return count > (links.rail < 0 || links.from < 0 || links.to < 0) ? sum / (float)count : 0;
 }
 
-static void explain_links(enum metric metric, float usual, struct links links) {
-    const float found = take_if_slow(metric, usual, links);
+static void explain_links(enum metric metric, struct links links) {
+    const float found = take_if_slow(metric, links);
     if (found == 0) return;
     const struct host* host = &site.hosts[links.from >= 0 ? links.from : links.to >= 0 ? links.to : 0];
     const bool is_rail = links.from < 0 && links.to < 0, is_pair = links.from >= 0 && links.to >= 0;
@@ -117,25 +147,22 @@ static void explain_links(enum metric metric, float usual, struct links links) {
              links.from < 0 && !is_rail ? "receives" : "sends", is_pair ? " to " : "",
              is_pair ? site.hosts[links.to].name.text : "");
     if (metric == RATE)
-        report("%s at %.0f MB/s; the others at %.0f", who, found, usual);
+        report("%s at %.0f MB/s; the others at %.0f", who, found, usual[metric]);
     else
-        report("%s with a round trip of %.0f us; the others with %.0f", who, found, usual);
+        report("%s with a round trip of %.0f us; the others with %.0f", who, found, usual[metric]);
 }
 
 /* The widest cause comes first. With two hosts, nothing tells which end of a link is at fault. */
 static void explain(enum metric metric) {
-    const float usual = usual_of(metric);
     const int hosts = site.host_count;
-    for (int rail = 0; rail < site.rails && site.rails > 1; rail++)
-        explain_links(metric, usual, (struct links){rail, -1, -1});
+    for (int rail = 0; rail < site.rails && site.rails > 1; rail++) explain_links(metric, (struct links){rail, -1, -1});
     for (int rail = site.rails > 1 ? -1 : 0; rail < site.rails && hosts > 2; rail++)
         for (int host = 0; host < hosts; host++) {
-            explain_links(metric, usual, (struct links){rail, host, -1});
-            explain_links(metric, usual, (struct links){rail, -1, host});
+            explain_links(metric, (struct links){rail, host, -1});
+            explain_links(metric, (struct links){rail, -1, host});
         }
     for (int rail = 0; rail < site.rails; rail++)
-        for (int i = 0; i < hosts * hosts; i++)
-            explain_links(metric, usual, (struct links){rail, i / hosts, i % hosts});
+        for (int i = 0; i < hosts * hosts; i++) explain_links(metric, (struct links){rail, i / hosts, i % hosts});
 }
 
 static void print_matrix(int rail) {
@@ -175,10 +202,14 @@ int measure_links(void) {
     if (me == 0)
         figures = private_memory((size_t)site.rails * METRICS * (size_t)site.host_count * (size_t)site.host_count,
                                  sizeof *figures);
-    for (int rail = 0; rail < site.rails; rail++) {
-        if (dead_end_of(rail)) continue;
-        restart_on(rail, false);
-        measure_rail(rail);
+    own_figures = private_memory((size_t)site.rails * METRICS * (size_t)site.host_count, sizeof *own_figures);
+    for (int pass = 0; pass < PASSES; pass++) {
+        for (int rail = 0; rail < site.rails; rail++) {
+            if (dead_end_of(rail)) continue;
+            restart_on(rail, false);
+            measure_rail(rail);
+        }
+        if (!compare_links()) break;
     }
     if (me != 0) return 0;
     show_progress("%s", "");
@@ -193,12 +224,12 @@ int measure_links(void) {
         const struct host* host = dead_end_of(rail);
         if (host) report("%s %s does not answer, so that rail was not measured", host->name.text, nic_of(host, rail));
     }
-    const float rate = usual_of(RATE), latency = usual_of(LATENCY);
     explain(RATE);
     explain(LATENCY);
     if (site.wants_json)
         puts("]\n}");
     else if (findings == 0)
-        printf("No link stands out. They carry about %.0f MB/s, with a round trip of %.1f us.\n", rate, latency);
+        printf("No link stands out. They carry about %.0f MB/s, with a round trip of %.1f us.\n", usual[RATE],
+               usual[LATENCY]);
     return 0;
 }
