@@ -174,6 +174,8 @@ void Worker::hear_control(Link& link, const MessageHeader& header, std::span<con
     CutNotice notice{};
     ExtraKeys extras{};
     if (header.kind == MessageKind::probe) {
+        // The peer's welcome was lost. Until it comes nothing can be answered, and we may have no work that asks again.
+        if (!can_cut && link.state == Link::State::connecting) transport.connector.connect(link, rails(), time_);
         LinkMonitor::hear_probe(link, header, rails());
     } else if (header.kind == MessageKind::echo) {
         // Without a connection, a message may be lost with no word.
