@@ -160,16 +160,17 @@ static void change_rails(int thread) {
     }
 }
 
+/* What is resident cannot pass what is mapped. It is only printed, since a pool of fixed size touches further pages
+ * whenever a backlog is the deepest so far. */
 struct holdings {
-    long kib, descriptors;
-    long allocated_kib; /* It tells a leak from pages that a pool touches for the first time. */
+    long mapped_kib, descriptors, allocated_kib, resident_kib;
 };
 
 /* soak RAILS_SCRIPT SECONDS. In the second half, private memory and descriptors may not pass their peaks of the first,
- * beyond pages of a queue that fills late and links that are being tried. */
+ * beyond a queue that fills late and links that are being tried. */
 CASE(soak) {
     const long seconds = number_argument(1);
-    const struct holdings slack = {1024, 8, 512};
+    const struct holdings slack = {1024, 8, 512, 0};
     const double started = shmemx_wtime();
     prepare();
     if (me == 0) start_threads(1, change_rails);
@@ -181,28 +182,31 @@ CASE(soak) {
         if (shmemx_wtime() - before > longest) longest = shmemx_wtime() - before;
         if (elapsed < next_look) continue;
         next_look = elapsed + 1;
-        const struct holdings held = {proc_number("/proc/self/status", "RssAnon:"), entries_in("/proc/self/fd"),
-                                      (long)(mallinfo2().uordblks / KIB)};
+        const struct holdings held = {proc_number("/proc/self/status", "VmData:"), entries_in("/proc/self/fd"),
+                                      (long)(mallinfo2().uordblks / KIB), proc_number("/proc/self/status", "RssAnon:")};
         struct holdings* const peak = &peaks[elapsed > seconds / 2];
-        if (held.kib > peak->kib) peak->kib = held.kib;
+        if (held.mapped_kib > peak->mapped_kib) peak->mapped_kib = held.mapped_kib;
+        if (held.resident_kib > peak->resident_kib) peak->resident_kib = held.resident_kib;
         if (held.descriptors > peak->descriptors) peak->descriptors = held.descriptors;
         if (held.allocated_kib > peak->allocated_kib) peak->allocated_kib = held.allocated_kib;
         if (me != 0 || elapsed < next_report) continue;
         next_report += 60;
-        printf("%ld s: %lu rounds, the longest %.2f s, %ld KiB resident, %ld allocated, %ld descriptors\n", elapsed,
-               (unsigned long)round_number, longest, held.kib, held.allocated_kib, held.descriptors);
+        printf("%ld s: %lu rounds, the longest %.2f s, %ld KiB mapped, %ld allocated, %ld descriptors\n", elapsed,
+               (unsigned long)round_number, longest, held.mapped_kib, held.allocated_kib, held.descriptors);
         fflush(stdout);
     }
     announce_end();
     join_threads();
-    const bool is_flat = peaks[1].kib <= peaks[0].kib + slack.kib &&
+    const bool is_flat = peaks[1].mapped_kib <= peaks[0].mapped_kib + slack.mapped_kib &&
                          peaks[1].descriptors <= peaks[0].descriptors + slack.descriptors &&
                          peaks[1].allocated_kib <= peaks[0].allocated_kib + slack.allocated_kib;
     printf(
-        "PE %d verified %lu rounds; the halves peaked at %ld and %ld KiB resident, at %ld and %ld allocated, and at "
+        "PE %d verified %lu rounds; the halves peaked at %ld and %ld KiB mapped, at %ld and %ld resident, at %ld and "
+        "%ld allocated, and at "
         "%ld and %ld descriptors: %s\n",
-        me, (unsigned long)round_number, peaks[0].kib, peaks[1].kib, peaks[0].allocated_kib, peaks[1].allocated_kib,
-        peaks[0].descriptors, peaks[1].descriptors, is_flat ? "flat" : "growing");
+        me, (unsigned long)round_number, peaks[0].mapped_kib, peaks[1].mapped_kib, peaks[0].resident_kib,
+        peaks[1].resident_kib, peaks[0].allocated_kib, peaks[1].allocated_kib, peaks[0].descriptors,
+        peaks[1].descriptors, is_flat ? "flat" : "growing");
     fflush(stdout);
     shmem_barrier_all();
     REQUIRE(is_flat, "memory or descriptors grew in the second half");
