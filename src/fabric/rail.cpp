@@ -34,11 +34,12 @@ Rail::Limits limits_of(const Nic& nic, const Provider& provider, std::size_t que
     const fi_info& info = *nic.info;
     // Elsewhere an injected message that fails names nobody, or takes an entry of the queue all the same.
     const bool injects = provider.connects && !provider.offloads_rma;
+    const std::size_t posts = at_most(queue_depth - usual_receives(nic, queue_depth) + 1, info.tx_attr->size);
     return {.transfer = info.ep_attr->max_msg_size,
             .message = std::min(provider.message_size, info.ep_attr->max_msg_size),
             .inject = injects ? info.tx_attr->inject_size : 0,
             .counted_write = provider.proof == Proof::counter ? info.tx_attr->inject_size : 0,
-            .posts = static_cast<unsigned>(at_most(queue_depth - usual_receives(nic, queue_depth), info.tx_attr->size)),
+            .posts = static_cast<unsigned>(std::max<std::size_t>(posts - 1, 1)),
             .needs_local_registration = (info.domain_attr->mr_mode & FI_MR_LOCAL) != 0,
             .pins_memory = abilities_of(nic).pins_memory,
             .can_cut = provider.connects,
@@ -64,8 +65,8 @@ Rail::Parts::Parts(const Nic& nic, const Provider& provider, Options options, co
       has_descriptors(limits.needs_local_registration || emulates_reads),
       buffers(receives_of(nic, provider, options), limits.message),
       // The counters would take a read that is emulated for a put of its target's.
-      domain(nic, provider, options.queue_depth + (provider.connects ? receives_on_connected_nics : 0), limits.wakeup,
-             !emulates_reads) {
+      domain(nic, provider, options.queue_depth + 1 + (provider.connects ? receives_on_connected_nics : 0),
+             limits.wakeup, !emulates_reads) {
     wakeup = domain.queue_descriptor();
     has_descriptors |= domain.takes_descriptors();
     if (provider.connects) {

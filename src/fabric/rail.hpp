@@ -99,7 +99,7 @@ public:
         std::size_t message;        // the same
         std::size_t inject;         // bytes of a message that can do without a completion; may be 0
         std::size_t counted_write;  // bytes; 0 unless the NIC's counter proves delivery
-        unsigned posts;             // in flight at once
+        unsigned posts;             // in flight at once, beside one spare
         bool needs_local_registration;
         bool pins_memory;
         bool can_cut;      // its links are connections, which keep order and can be closed one at a time

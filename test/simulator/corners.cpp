@@ -89,6 +89,58 @@ void crowded_probes() {
     }
 }
 
+// Each of PE 0's queues is filled by a transfer to a host whose rail drops large packets.
+void stuck_queues() {
+    constexpr std::size_t size = 64 << 10;
+    for (std::uint64_t seed = 1; seed <= 10; ++seed) {
+        Scheduler scheduler(seed);
+        Blueprint plan;
+        plan.hosts = {1, 1, 1};
+        plan.rails = 2;
+        plan.provider = provider_row("verbs");
+        plan.settings.policy = Policy::round_robin;
+        plan.settings.queue_depth = 2;
+        plan.settings.stripe_size = size / 8;
+        Cluster cluster(scheduler, plan);
+        cluster.fabric.blocks = [&](const Crossing& packet) {
+            return packet.size >= 400 && (packet.touches(cluster.cables[1][0]) || packet.touches(cluster.cables[2][1]));
+        };
+        cluster.run([&](Pe& pe) {
+            if (pe.number == 0) {
+                std::fill_n(pe.heap.data(), size, std::byte{1});
+                for (const int target : {1, 2})
+                    put(default_context, pe.heap.data(), pe.heap.data(), size, target, Blocking::no);
+            }
+            barrier(pe);
+            require(pe.heap[size - 1] == std::byte{1}, "a put is lost");
+        });
+    }
+}
+
+// The answer to PE 0's greeting is lost, and it has no work that would make it greet again.
+void lost_welcome() {
+    for (std::uint64_t seed = 1; seed <= 10; ++seed) {
+        Scheduler scheduler(seed);
+        Blueprint plan;
+        plan.hosts = {1, 1};
+        plan.provider = provider_row("tcp;ofi_rxm");
+        plan.habits.latency = 1e-2;
+        Cluster cluster(scheduler, plan);
+        cluster.run([&](Pe& pe) {
+            if (pe.number == 0) {
+                pe.words()[0] = seed;
+                pe.network->send_probe(1, {0, 0});
+                while (cluster.pes[1].network->good_rails() == 0) sleep_for(1e-3);
+                cluster.fabric.reset_connections(cluster.cables[0][0]);
+                pe.network->end_probes(0);
+            } else {
+                sleep_for(0.5);
+                require(get_element(default_context, pe.words(), 0) == seed, "a get is wrong");
+            }
+        });
+    }
+}
+
 // A link delivers but hears nothing, so its batches are acknowledged on the other while the provider keeps their
 // buffers.
 void held_buffers() {

@@ -14,7 +14,7 @@ constexpr const char* usage =
     R"(Usage: simulate seeds FIRST [COUNT]        random programs, checked against the rules of order
        simulate updates HOSTS PES UPDATES  random updates by so many PEs on each host, and a barrier
        simulate long-link | slow-peer | waiting-thread | overlap | flushes
-       simulate mute-link | crossed-questions | crowded-probes | held-buffers | lost-batch
+       simulate mute-link | crossed-questions | crowded-probes | stuck-queues | lost-welcome | held-buffers | lost-batch
        simulate bystander | dead-nic | firewall | long-outage | resets | long-cut
        simulate congestion | dead-links | moved-batches | slow-connect | early-probe | unknown-fate
 )";
@@ -63,6 +63,8 @@ int main(int count, char** words) {
         {"mute-link", simulator::mute_link},
         {"crossed-questions", simulator::crossed_questions},
         {"crowded-probes", simulator::crowded_probes},
+        {"stuck-queues", simulator::stuck_queues},
+        {"lost-welcome", simulator::lost_welcome},
         {"held-buffers", simulator::held_buffers},
         {"lost-batch", simulator::lost_batch},
         {"bystander", simulator::bystander},

@@ -13,6 +13,8 @@ void waiting_thread();
 void mute_link();
 void crowded_probes();
 void crossed_questions();
+void stuck_queues();
+void lost_welcome();
 void held_buffers();
 void lost_batch();
 void bystander();

@@ -179,7 +179,7 @@ void Station::observe() const {
 }
 
 void Station::take_context(PostContext& context) {
-    require(++posted_ <= limits.posts, "more is posted than the completion queue holds");
+    require(++posted_ <= limits.posts + 1, "more is posted than the completion queue holds");
     require(std::exchange(context.front(), &context) != &context, "a context is posted that the provider still has");
 }
 

@@ -16,7 +16,7 @@ Rails::Rails(const Job& job, const Setup& setup, bool listens) : job_(job), offl
         limits_.message = std::min({limits_.message, rail.limits().message, sizeof Buffer::message});
         limits_.inject = std::min(limits_.inject, rail.limits().inject);
         limits_.counted_write = std::min(limits_.counted_write, rail.limits().counted_write);
-        posts += rail.limits().posts;
+        posts += rail.limits().posts + 1;
         if (rail.wakeup_descriptor() >= 0) descriptors_.push_back({rail.wakeup_descriptor(), POLLIN, 0});
     }
     if (descriptors_.size() < size()) descriptors_.clear();
@@ -38,12 +38,12 @@ void Rails::retire(RailSet rails) {
         if (rails & bit(rail)) descriptors_[rail].fd = -1;
 }
 
-Request* Rails::take_entry(Link& link, Form form) {
+Request* Rails::take_entry(Link& link, Form form, bool may_take_spare) {
     RailQueue& queue = of(link);
-    if (queue.free == 0) return link.was_wanted = true, nullptr;
-    --queue.free;
+    if (queue.free == 0 && (queue.spare || !may_take_spare)) return link.was_wanted = true, nullptr;
     ++link.messages;
     Request* entry = entries_->take();
+    queue.free == 0 ? void(queue.spare = entry) : void(--queue.free);
     entry->kind.form = form;
     entry->link = &link;
     return entry;
@@ -51,18 +51,20 @@ Request* Rails::take_entry(Link& link, Form form) {
 
 void Rails::give_back(Request& entry) {
     Link& link = *std::exchange(entry.link, nullptr);
-    ++of(link).free;
+    RailQueue& queue = of(link);
+    queue.spare == &entry ? void(queue.spare = nullptr) : void(++queue.free);
     --link.messages;
     if (entry.rare.buffer) std::exchange(entry.rare.buffer, nullptr)->release();
     entries_->give_back(&entry);
 }
 
-// A link that is silent because its share of the queue is full must still be able to carry a probe.
+// A link that is silent because its share of the queue is full must still be able to carry a probe. Stuck work may
+// fill the whole queue, and come back to it after each cut, so the links that hold none of it have a spare entry.
 [[gnu::noinline]] bool Rails::post(Link& link, void* message, std::size_t size, Buffer* buffer) {
     const MessageKind kind = static_cast<const MessageHeader*>(message)->kind;
     const bool keeps_to_share = kind == MessageKind::batch || kind == MessageKind::reply || link.messages > 0;
     if (keeps_to_share && !of(link).has_room_for(link)) return link.was_wanted = true, false;
-    Request* entry = take_entry(link, Form::message);
+    Request* entry = take_entry(link, Form::message, kind >= MessageKind::probe && link.messages + link.transfers == 0);
     if (!entry) return false;
     if (size <= sizeof(ShortMessage))
         message = std::memcpy(&entry->message, message, size);

@@ -31,6 +31,7 @@ struct RailQueue {
 
     Rail rail;
     unsigned free = rail.limits().posts;  // entries of the completion queue
+    const Request* spare = nullptr;       // what holds the one entry beyond those
     std::uint64_t writes = 0;             // the posts that the NIC's counter of puts will count
     std::uint64_t flushes = 0;            // completed; its counter of gets counts these too
     Traffic traffic;
@@ -97,7 +98,7 @@ public:
     void send_kept(std::size_t most);
 
     // For a post of the route's own that needs a completion. Null if the queue is full.
-    Request* take_entry(Link& link, Form form);
+    Request* take_entry(Link& link, Form form, bool may_take_spare = false);
     void give_back(Request& entry);
     // Nothing that was posted or kept for the link will complete any more.
     void forget(const Link& link);
