@@ -24,7 +24,8 @@ def run(pe: int, pes: int, all_gather: Callable[[bytes], list[bytes]]) -> None:
             return 1
         return 0
 
-    shmem = ctypes.CDLL("librailshmem.so")
+    ctypes.CDLL("librailshmem.so", ctypes.RTLD_GLOBAL)
+    shmem = ctypes.CDLL(None)  # so that a preloaded profiler sees the calls
     if shmem.shmemx_init_with(pe, pes, Gather(gather), None) != 0:
         sys.exit(1)
     shmem.shmem_malloc.restype = ctypes.POINTER(ctypes.c_int)

@@ -82,6 +82,9 @@ typedef struct {
     int line;
 } shmemx_call_t;
 RAILSHMEM_API void shmemx_describe_call(const void* return_address_, shmemx_call_t* call_);
+/* The name of symmetric memory, such as "flags+8". Returns a number that is the same on all PEs, or 0 for other memory.
+ */
+RAILSHMEM_API uint64_t shmemx_describe_address(const void* address_, char* name_, size_t size_);
 
 /* For tools: functions that the library calls as it starts, and as the job ends in any orderly way. */
 typedef struct {
@@ -90,6 +93,8 @@ typedef struct {
     void (*take)(int pe_, const void* data_, size_t size_); /* on PE 0, for each PE in order */
 } shmemx_collector_t;
 RAILSHMEM_API void shmemx_set_collector(const shmemx_collector_t* collector_);
+/* Has `give` and `take` run now, while the program goes on. Returns 0 once they have. */
+RAILSHMEM_API int shmemx_collect(void);
 
 /* The names that some routines had before OpenSHMEM 1.6 made them standard. */
 #define shmemx_signal_set shmem_signal_set

@@ -52,6 +52,8 @@ typedef struct {
     uint64_t links_down; /* to NICs of other hosts: those that have failed or are set aside at present */
     uint64_t failures;   /* how often one has been given up, and how often one has returned */
     uint64_t returns;
+    uint64_t slowdowns;    /* those of the failures in which a link was set aside for being slow */
+    double seconds_paused; /* for which work stood still on links, until their connections were given up */
 } shmemx_rail_t;
 
 /*

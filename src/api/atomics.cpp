@@ -2,6 +2,7 @@
 #include <bit>
 
 #include "api/define.hpp"
+#include "comm/polling.hpp"
 
 using namespace railshmem;
 
@@ -26,11 +27,20 @@ template <AtomicOp op, bool fetches>
 struct Now {
     template <class T>
     [[gnu::always_inline]] auto operator()(Context& context, const T* target, T expected, T value, int pe) const {
-        if constexpr (fetches)
-            return std::bit_cast<T>(
-                fetch(context, word_at(target), op, bits(value), bits(expected), world_pe(context, pe)));
-        else
-            update(context, word_at(target), op, bits(value), world_pe(context, pe));
+        pe = world_pe(context, pe);
+        if constexpr (!fetches) {
+            update(context, word_at(target), op, bits(value), pe);
+        } else if (std::byte* there = reach(target, sizeof(T), pe, routes.pes_for_atomics)) [[likely]] {
+            return note_atomic<op>(target, apply_atomic(there, op, true, bits(value), bits(expected)), bits(value),
+                                   bits(expected), pe);
+        } else {
+            return from_afar(context, target, expected, value, pe);
+        }
+    }
+    template <class T>
+    [[gnu::noinline]] static T from_afar(Context& context, const T* target, T expected, T value, int pe) {
+        return note_atomic<op>(target, fetch_word_far(context, word_at(target), op, bits(value), bits(expected), pe),
+                               bits(value), bits(expected), pe);
     }
     template <class T>
     [[gnu::always_inline]] auto operator()(Context& context, const T* target, T value, int pe) const {

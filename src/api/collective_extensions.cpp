@@ -12,7 +12,7 @@ int conclude(shmemx_req_h* request, Requests::State (Requests::*ask)(Requests::N
     const auto state = request ? (requests->*ask)(std::bit_cast<Requests::Number>(*request)) : Requests::State::unknown;
     if (state == Requests::State::pending) return 1;
     if (state == Requests::State::done) return *request = SHMEMX_REQ_INVALID, 0;
-    write_line_with_caller(concat("warning: ", current_routine,
+    write_line_with_caller(concat("warning: ", current_call.routine,
                                   ": this is no request. Pass the address of the handle that an _nb routine set, and "
                                   "not of a copy that has ended."));
     return -1;

@@ -19,10 +19,10 @@ int create(shmem_team_t team_handle, long options, shmem_ctx_t* handle) try {
 }  // namespace
 
 ROUTINE(int, shmem_ctx_create, (long options, shmem_ctx_t* handle)) {
-    return ENTER(), create(SHMEM_TEAM_WORLD, options, handle);
+    return ENTER(), list_thread(), create(SHMEM_TEAM_WORLD, options, handle);
 }
 ROUTINE(int, shmem_team_create_ctx, (shmem_team_t team, long options, shmem_ctx_t* handle)) {
-    return ENTER(), create(team, options, handle);
+    return ENTER(), list_thread(), create(team, options, handle);
 }
 
 ROUTINE(void, shmem_ctx_destroy, (shmem_ctx_t handle)) {

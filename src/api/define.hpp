@@ -4,6 +4,7 @@
 #include <pshmem.h>
 #include <shmemx.h>
 
+#include "base/activity.hpp"
 #include "base/error.hpp"
 #include "comm/context.hpp"
 
@@ -14,8 +15,9 @@
     extern "C" [[gnu::visibility("default"), gnu::weak, gnu::alias("p" #name)]] Result name parameters; \
     extern "C" [[gnu::visibility("default")]] Result p##name parameters
 
-// Names the routine for messages.
-#define ENTER() (railshmem::current_routine = &__func__[1])
+// Names the routine for messages. The second also counts it as an operation, which fences, quiets and queries are not.
+#define NAME_ROUTINE() (railshmem::current_call.routine = &__func__[1])
+#define ENTER() (++railshmem::current_call.number, NAME_ROUTINE())
 
 #define PARAMETERS(...) RAILSHMEM_COUNTED(RAILSHMEM_PARAMETERS_, __VA_ARGS__)(__VA_ARGS__)
 #define ARGUMENTS(...) RAILSHMEM_COUNTED(RAILSHMEM_ARGUMENTS_, __VA_ARGS__)

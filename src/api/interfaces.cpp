@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "fabric/discovery.hpp"
 #include "network/inventory.hpp"
+#include "runtime/lifetime.hpp"
 #include "runtime/statistics.hpp"
 
 using namespace railshmem;
@@ -59,6 +60,8 @@ shmemx_rail_t describe(const RailReport& rail) {
     entry.links_down = rail.links_down;
     entry.failures = rail.failures;
     entry.returns = rail.returns;
+    entry.slowdowns = rail.slowdowns;
+    entry.seconds_paused = rail.seconds_paused;
     return entry;
 }
 
@@ -102,6 +105,7 @@ int shmemx_query_interfaces(shmemx_interface_t* interfaces, int capacity, size_t
 }
 
 int shmemx_query_rails(shmemx_rail_t* rails, int capacity, size_t size) try {
+    const std::shared_lock lock(runtime_in_use);
     return Array{rails, capacity, size}.fill(rail_reports());
 } catch (const std::exception& error) {
     return refuse(__func__, error);

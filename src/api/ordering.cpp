@@ -19,22 +19,24 @@ void quiet_toward(Context& context, const int* pes, size_t count) {
 
 }  // namespace
 
-ROUTINE(void, shmem_fence, ()) { ENTER(), fence(default_context); }
-ROUTINE(void, shmem_quiet, ()) { ENTER(), quiet(default_context); }
-ROUTINE(void, shmem_pe_quiet, (const int* pes, size_t count)) { ENTER(), quiet_toward(default_context, pes, count); }
+ROUTINE(void, shmem_fence, ()) { NAME_ROUTINE(), fence(default_context); }
+ROUTINE(void, shmem_quiet, ()) { NAME_ROUTINE(), list_thread(), quiet(default_context); }
+ROUTINE(void, shmem_pe_quiet, (const int* pes, size_t count)) {
+    NAME_ROUTINE(), list_thread(), quiet_toward(default_context, pes, count);
+}
 
 ROUTINE(void, shmem_ctx_fence, (shmem_ctx_t handle)) {
-    ENTER();
+    NAME_ROUTINE();
     if (handle != SHMEM_CTX_INVALID) fence(context_of(handle));
 }
 
 ROUTINE(void, shmem_ctx_quiet, (shmem_ctx_t handle)) {
-    ENTER();
+    NAME_ROUTINE(), list_thread();
     if (handle != SHMEM_CTX_INVALID) quiet(context_of(handle));
 }
 
 ROUTINE(void, shmem_ctx_pe_quiet, (shmem_ctx_t handle, const int* pes, size_t count)) {
-    ENTER();
+    NAME_ROUTINE(), list_thread();
     if (handle != SHMEM_CTX_INVALID) quiet_toward(context_of(handle), pes, count);
 }
 

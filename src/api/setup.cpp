@@ -24,22 +24,22 @@ int pe_count() {
 }  // namespace
 
 ROUTINE(void, shmem_init, ()) {
-    ENTER();
+    NAME_ROUTINE();
     ending_job_on_error([] { initialize(false); });
 }
 
 // Every thread level costs the same, so the highest is always in force.
 ROUTINE(int, shmem_init_thread, (int /*requested*/, int* provided)) {
-    ENTER();
+    NAME_ROUTINE();
     ending_job_on_error([] { initialize(false); });
     if (provided) *provided = SHMEM_THREAD_MULTIPLE;
     return 0;
 }
 
-ROUTINE(void, shmem_query_thread, (int* provided)) { ENTER(), *given(provided) = SHMEM_THREAD_MULTIPLE; }
+ROUTINE(void, shmem_query_thread, (int* provided)) { NAME_ROUTINE(), *given(provided) = SHMEM_THREAD_MULTIPLE; }
 
 ROUTINE(void, start_pes, (int /*npes*/)) {
-    ENTER();
+    NAME_ROUTINE();
     ending_job_on_error([] { initialize(true); });
 }
 
@@ -49,42 +49,44 @@ ROUTINE(void, shmem_finalize, ()) {
 }
 
 ROUTINE(void, shmem_global_exit, (int status)) {
-    ENTER();
+    NAME_ROUTINE();
     runtime().job_exit().end_job(status);
 }
 
-ROUTINE(void, shmem_query_initialized, (int* initialized)) { ENTER(), *given(initialized) = live_runtime != nullptr; }
+ROUTINE(void, shmem_query_initialized, (int* initialized)) {
+    NAME_ROUTINE(), *given(initialized) = live_runtime != nullptr;
+}
 
-ROUTINE(int, shmem_my_pe, ()) { return ENTER(), my_pe(); }
-ROUTINE(int, _my_pe, ()) { return ENTER(), my_pe(); }
-ROUTINE(int, shmem_n_pes, ()) { return ENTER(), pe_count(); }
-ROUTINE(int, _num_pes, ()) { return ENTER(), pe_count(); }
+ROUTINE(int, shmem_my_pe, ()) { return NAME_ROUTINE(), my_pe(); }
+ROUTINE(int, _my_pe, ()) { return NAME_ROUTINE(), my_pe(); }
+ROUTINE(int, shmem_n_pes, ()) { return NAME_ROUTINE(), pe_count(); }
+ROUTINE(int, _num_pes, ()) { return NAME_ROUTINE(), pe_count(); }
 
 ROUTINE(int, shmem_pe_accessible, (int pe)) {
-    ENTER();
+    NAME_ROUTINE();
     return ending_job_on_error([&] { return is_pe(pe) && runtime().runs_same_executable(pe); });
 }
 
 ROUTINE(int, shmem_addr_accessible, (const void* address, int pe)) {
-    ENTER();
+    NAME_ROUTINE();
     if (!is_pe(pe)) return 0;
     if (routes.segments[heap_segment].holds(address, 1) || extra_heap_of(address)) return 1;
     return ending_job_on_error([&] { return is_symmetric(address, 1) && runtime().runs_same_executable(pe); });
 }
 
 ROUTINE(void*, shmem_ptr, (const void* address, int pe)) {
-    ENTER();
+    NAME_ROUTINE();
     return is_pe(pe) ? loadable(address, pe) : nullptr;
 }
 
 ROUTINE(void, shmem_info_get_version, (int* major, int* minor)) {
-    ENTER();
+    NAME_ROUTINE();
     *given(major) = SHMEM_MAJOR_VERSION;
     *given(minor) = SHMEM_MINOR_VERSION;
 }
 
 ROUTINE(void, shmem_info_get_name, (char* name)) {
-    ENTER(), std::memcpy(given(name), SHMEM_VENDOR_STRING, sizeof SHMEM_VENDOR_STRING);
+    NAME_ROUTINE(), std::memcpy(given(name), SHMEM_VENDOR_STRING, sizeof SHMEM_VENDOR_STRING);
 }
 
 // Only a profiler gives it a meaning.

@@ -1,5 +1,6 @@
 // Wait and test.
 #include "api/define.hpp"
+#include "comm/polling.hpp"
 #include "comm/wait.hpp"
 #include "comm/watch.hpp"
 
@@ -40,7 +41,11 @@ size_t look(const Watch<T>& words, Blocking blocking, size_t nothing, const Sear
     const bool is_met = result != nothing || words.is_empty();
     if (blocking == Blocking::no) note_test(words.words, is_met, [&] { return words.describe(); });
     if (is_met) return send_leftovers(), result;
-    if (blocking == Blocking::no) return let_others_proceed(), search();
+    if (blocking == Blocking::no) {
+        let_others_proceed();
+        if ((result = search()) != nothing) poll_succeeded(words.words);
+        return result;
+    }
     wait_for(Waiter::program, [&] { return (result = search()) != nothing; }, [&] { return words.describe(); });
     return result;
 }
@@ -111,12 +116,6 @@ ROUTINE(uint64_t, shmem_signal_fetch, (const uint64_t* signal)) {
     ENTER();
     locate(signal, sizeof *signal);
     check_block(signal, sizeof *signal);
-    const uint64_t before = load_word(signal);
     let_others_proceed();
-    if (wait_rules.report_after > 0) {
-        thread_local uint64_t last_seen = 0;
-        note_test(signal, std::exchange(last_seen, before) != before,
-                  [&] { return describe_condition(signal, Comparison::not_equal, before); });
-    }
-    return load_word(signal);
+    return note_atomic<AtomicOp::read>(signal, load_word(signal), uint64_t{}, uint64_t{}, routes.me);
 }

@@ -5,26 +5,11 @@
 #include <atomic>
 #include <string>
 
+#include "base/activity.hpp"
 #include "base/clock.hpp"
 #include "base/error.hpp"
 
 namespace railshmem {
-
-// Set once at start-up.
-struct WaitRules {
-    bool crowded = false;      // the host has more PEs than cores
-    Seconds report_after = 0;  // SHMEM_STALL_REPORT
-};
-inline constinit WaitRules wait_rules;
-
-// For a thread that works beside the program's own: how many of those wait for it.
-[[gnu::tls_model("initial-exec")]] inline constinit thread_local const std::atomic<unsigned>* waiters_on_thread =
-    nullptr;
-
-inline void write_stall(const std::string& awaited) {
-    write_line_with_caller(
-        concat("blocked for ", wait_rules.report_after, " s in ", current_routine, ", waiting for ", awaited));
-}
 
 class Backoff {
 public:
@@ -48,20 +33,19 @@ public:
         const Seconds idle = time - idle_since_;
         // A nap that is a small part of the wait so far delays the program by no more than that part.
         // Hundreds of PEs that each woke every millisecond would leave no core to those that they wait for.
-        if (idle > (wait_rules.crowded ? 1e-3 : 5e-3)) return std::min(idle / 16, wait_rules.crowded ? 2e-2 : 1e-3);
+        if (idle > (wait_rules.crowded ? 1e-3 : 5e-3))
+            return until_shown_ = 1, std::min(idle / 16, wait_rules.crowded ? 2e-2 : 1e-3);
         yield_cpu();
         return 0;
     }
 
-    // Says what the wait is for, once it has lasted for SHMEM_STALL_REPORT seconds.
+    // Call it at each try. Once the wait has lasted, it says what that is for.
     template <class Describe>
-    void report_stall(const Describe& describe) {
-        if (wait_rules.report_after == 0 || reported_) [[likely]]
+    void show(const Describe& describe) {
+        if (--until_shown_ > 0) [[likely]]
             return;
-        if (started_ == 0) started_ = now();
-        if (now() - started_ < wait_rules.report_after) return;
-        reported_ = true;
-        write_stall(describe());
+        until_shown_ = 256;
+        shown_.goes_on(describe);
     }
 
 private:
@@ -69,8 +53,8 @@ private:
     unsigned long tries_ = 0;
     unsigned long naps_ = 0;
     Seconds idle_since_ = 0;
-    Seconds started_ = 0;
-    bool reported_ = false;
+    unsigned until_shown_ = 256;
+    ShownWait shown_;
 };
 
 }  // namespace railshmem

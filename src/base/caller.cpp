@@ -23,52 +23,78 @@ std::string readable(const std::string& symbol) {
     return name.ends_with(')') && parameters != std::string::npos ? name.substr(0, parameters) : name;
 }
 
-Symbol symbol_before(const void* return_address) { return symbol_at(static_cast<const char*>(return_address) - 1); }
+Symbol symbol_before(const Place& place) { return symbol_at({place.object, place.offset - 1}); }
+
+bool is_in_library(const Place& place) { return file_name(place.object).starts_with("librailshmem"); }
 
 // The names serve where the library is linked statically.
-bool is_ours(const Symbol& code) {
-    return file_name(code.object).starts_with("librailshmem") || code.name.starts_with("pshmem") ||
-           code.name.find("9railshmem") != std::string::npos;
+bool is_ours(const Place& place) {
+    if (is_in_library(place)) return true;
+    const std::string name = symbol_before(place).name;
+    return name.starts_with("pshmem") || name.find("9railshmem") != std::string::npos;
+}
+
+bool is_of_system(const Place& place) {
+    const std::string object = file_name(place.object);
+    for (const char* system : {"libstdc++.", "libc.so", "libpthread", "ld-linux", "libpmix", "libasan", "libtsan"})
+        if (object.starts_with(system)) return true;
+    return false;
 }
 
 }  // namespace
 
-SourceLine describe_call(const void* return_address) {
-    SourceLine place = line_before(return_address);
-    if (!place.function.empty()) return place;
-    const Symbol code = symbol_before(return_address);
-    place.function =
-        code.name.empty() ? concat(file_name(code.object), "+0x", std::hex, code.offset) : readable(code.name);
-    return place;
+SourceLine describe_call(const Place& place) {
+    SourceLine call = line_before(place);
+    if (!call.function.empty()) return call;
+    const std::string name = symbol_before(place).name;
+    call.function = name.empty() ? concat(file_name(place.object), "+0x", std::hex, place.offset - 1) : readable(name);
+    return call;
+}
+
+// Without optimization, functions of our headers have frames of their own.
+SourceLine caller_in(const CallPath& path) {
+    const auto last = std::find_if(path.rbegin(), path.rend(),
+                                   [](const Place& place) { return !is_of_system(place) && is_ours(place); });
+    if (last == path.rend() || last == path.rbegin() || is_of_system(*last.base())) return {};
+    for (auto place = last.base(); place != path.end() && !is_of_system(*place); ++place)
+        if (SourceLine call = describe_call(*place); !is_library_header(call.file)) return call;
+    return describe_call(*last.base());
+}
+
+std::string text_of(const SourceLine& call) {
+    if (call.function.empty()) return {};
+    return call.file.empty() ? "in " + call.function : concat("at ", call.file, ':', call.line, " in ", call.function);
 }
 
 Stack Stack::here() {
     Stack stack;
-    backtrace(stack.frames_.data(), static_cast<int>(stack.frames_.size()));
+    if (deferred_call)
+        stack.frames_ = {reinterpret_cast<char*>(&here) + 1, const_cast<void*>(deferred_call)};
+    else
+        backtrace(stack.frames_.data(), static_cast<int>(stack.frames_.size()));
     return stack;
 }
 
-std::string Stack::caller() const {
-    const void* call = nullptr;
-    for (std::size_t n = 0; n + 1 < frames_.size() && frames_[n]; ++n)
-        if (is_ours(symbol_before(frames_[n]))) call = frames_[n + 1];
-    if (deferred_call) call = deferred_call;
-    if (!call) return {};
-    const std::string object = file_name(symbol_before(call).object);
-    for (const char* system : {"libstdc++.", "libc.so", "libpthread", "ld-linux", "libpmix", "libasan", "libtsan"})
-        if (object.starts_with(system)) return {};
-    const auto [file, line, function] = describe_call(call);
-    return file.empty() ? "in " + function : concat("at ", file, ':', line, " in ", function);
+CallPath Stack::path() const {
+    CallPath path;
+    for (const void* frame : frames_) {
+        if (!frame) break;
+        Place place = place_of(frame);
+        if (is_in_library(place)) path.clear();
+        path.push_back(std::move(place));
+    }
+    if (path.size() > 12 && is_in_library(path.front())) path.resize(12);
+    return path;
 }
 
-std::string variable_at(const void* address) {
-    const Symbol variable = symbol_at(address);
+std::string variable_at(const Place& place) {
+    const Symbol variable = symbol_at(place);
     if (variable.name.empty()) return {};
     return concat(readable(variable.name), variable.offset == 0 ? "" : concat('+', variable.offset));
 }
 
 std::ostream& operator<<(std::ostream& out, Address address) {
-    const std::string name = variable_at(address.pointer);
+    const std::string name = variable_at(place_of(address.pointer));
     return out << address.pointer << (name.empty() ? "" : concat(" (", name, ')'));
 }
 

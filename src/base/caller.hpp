@@ -3,24 +3,33 @@
 
 #include <array>
 #include <ostream>
+#include <vector>
 
 #include "base/symbols.hpp"
 
 namespace railshmem {
 
-// The file and line if they are known, and the function, or failing that the object and an offset.
-SourceLine describe_call(const void* return_address);
+// Of the call that returns there: the file and line if they are known, and the function, or failing that the object and
+// an offset.
+SourceLine describe_call(const Place& place);
 
 // While a thread runs a non-blocking collective: the return address of the call that started it.
 inline constinit thread_local const void* deferred_call = nullptr;
+
+// The return addresses around a call of the library, innermost first.
+using CallPath = std::vector<Place>;
+// Where the program made it. The function is empty in the library's own threads.
+SourceLine caller_in(const CallPath& path);
+// Such as "at solver.c:42 in relax", or nothing.
+std::string text_of(const SourceLine& call);
 
 // A thread's stack at one moment. Taking it is quick, and describing it is not.
 class Stack {
 public:
     static Stack here();
 
-    // Where the program called the library, such as "at solver.c:42 in relax". Empty in the library's own threads.
-    [[nodiscard]] std::string caller() const;
+    [[nodiscard]] CallPath path() const;
+    [[nodiscard]] std::string caller() const { return text_of(caller_in(path())); }
 
 private:
     std::array<void*, 32> frames_{};
@@ -32,6 +41,6 @@ struct Address {
 };
 std::ostream& operator<<(std::ostream& out, Address address);
 // That name alone, or nothing.
-std::string variable_at(const void* address);
+std::string variable_at(const Place& place);
 
 }  // namespace railshmem

@@ -41,7 +41,7 @@ void end_job_with(const std::string& message) {
     static std::atomic_flag ending;
     while (ending.test_and_set()) pause();  // The first thread to fail speaks for the PE.
     std::fflush(stdout);
-    write_line_with_caller(concat("error: ", current_routine ? concat(current_routine, ": ") : "", message));
+    write_line_with_caller(concat("error: ", current_call.routine ? concat(current_call.routine, ": ") : "", message));
     stop_in_debugger();
     if (errors_dump_core) {
         // The launcher would kill us in the middle of the dump, if it were told first.

@@ -1,6 +1,7 @@
 // Errors and messages. Set-up throws Error; the data path, which has no caller to tell, ends the job with fail().
 #pragma once
 
+#include <atomic>
 #include <cerrno>
 #include <stdexcept>
 #include <string>
@@ -17,14 +18,21 @@ public:
     explicit Error(const char* first, const Parts&... rest) : std::runtime_error(concat(first, rest...)) {}
 };
 
-// The API routine that this thread is in, for messages.
-[[gnu::tls_model("initial-exec")]] inline constinit thread_local const char* current_routine = nullptr;
+// The call that this thread is in, or made last. One variable costs each call one instruction less than two.
+struct CurrentCall {
+    const char* routine;   // for messages
+    std::uint64_t number;  // of operations so far
+};
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local CurrentCall current_call{};
 
 // Gives messages their PE number.
 void name_pe(int pe);
 
 // How fail() ends the other PEs.
 inline void (*abort_hook)(int status) = nullptr;
+
+// The error is that other PEs do not answer, so they may not end when they are told to.
+inline constinit std::atomic<bool> peers_are_silent = false;
 
 // Writes "railshmem: PE n: text" to standard error in one piece, so that the lines of PEs do not mix.
 void write_line(const std::string& text);

@@ -163,8 +163,8 @@ constexpr std::array table{
         "messages on tcp, net and verbs, and where a provider lacks them. With all, transfers of every size do too, "
         "which is slower, but lets a job on cxi or efa outlive any link's failure."},
     Row{"SHMEM_OFI_TIMEOUT", nullptr, "300", second_values, into<&Settings::timeout_seconds, seconds>,
-        "End the job when operations toward a PE make no progress for this long. 0 means no limit, as under a "
-        "debugger."},
+        "End the job when operations toward a PE make no progress for this long, or when a host does not answer for "
+        "this long while any PE waits. 0 means no limit, as under a debugger."},
     Row{"SHMEM_OFI_FAILOVER", nullptr, "1", "a number of seconds from 0.01 on, or off",
         into<&Settings::failover_seconds, silence>,
         "How long a link may be silent, while another to the same PE answers, before its work moves to the others. "

@@ -76,6 +76,21 @@ std::string size_text(std::size_t bytes) {
     return concat(std::setprecision(4), value, ' ', units[unit]);
 }
 
+std::string pes_text(std::vector<int> pes) {
+    std::sort(pes.begin(), pes.end());
+    pes.erase(std::unique(pes.begin(), pes.end()), pes.end());
+    std::vector<std::string> parts;
+    for (std::size_t first = 0, last = 0; first < pes.size(); first = ++last) {
+        const int step = first + 1 < pes.size() ? pes[first + 1] - pes[first] : 0;
+        while (last + 1 < pes.size() && pes[last + 1] - pes[last] == step) ++last;
+        if (step > 1 && last - first < 4) last = first;
+        parts.push_back(last == first ? concat(pes[first])
+                        : step == 1   ? concat(pes[first], '-', pes[last])
+                                      : concat(pes[first], ", ", pes[first + 1], ", ..., ", pes[last]));
+    }
+    return (pes.size() == 1 ? "PE " : "PEs ") + joined(parts);
+}
+
 std::string host_name() {
     utsname names{};
     uname(&names);

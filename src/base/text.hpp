@@ -35,6 +35,9 @@ std::string shell_word(std::string_view text);
 // A size for people to read, such as "1.5 GiB".
 std::string size_text(std::size_t bytes);
 
+// Such as "PE 5", "PEs 0-4, 7" or "PEs 0, 2, ..., 30".
+std::string pes_text(std::vector<int> pes);
+
 std::string host_name();
 
 }  // namespace railshmem

@@ -1,9 +1,10 @@
-#include <dlfcn.h>
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <cstdlib>
+#include <map>
 #include <mutex>
 
 #include "base/symbols.hpp"
@@ -13,28 +14,22 @@ namespace {
 
 std::mutex mutex;
 
-// The list of objects is read again on a miss, since the program may have loaded more.
-Dwfl_Module* module_at(Dwarf_Addr address) {
-    static const Dwfl_Callbacks callbacks{dwfl_linux_proc_find_elf, dwfl_standard_find_debuginfo, nullptr, nullptr};
-    static Dwfl* const session = dwfl_begin(&callbacks);
-    const auto find = [&]() -> Dwfl_Module* {
-        Dwfl_Module* module = dwfl_addrmodule(session, address);
-        Dwarf_Addr end = 0;
-        if (module) dwfl_module_info(module, nullptr, nullptr, &end, nullptr, nullptr, nullptr, nullptr);
-        return address < end ? module : nullptr;
-    };
-    if (Dwfl_Module* module = find()) return module;
-    dwfl_report_begin(session);
-    dwfl_linux_proc_report(session, getpid());
+// Each object is read as if it were loaded at 0, and stays open. Null if it cannot be read.
+Dwfl_Module* module_of(const std::string& object) {
+    static const Dwfl_Callbacks callbacks{dwfl_build_id_find_elf, dwfl_standard_find_debuginfo, nullptr, nullptr};
+    static auto* const modules = new std::map<std::string, Dwfl_Module*>;
+    const auto [entry, is_new] = modules->try_emplace(object);
+    if (!is_new || object.empty()) return entry->second;
+    const int file = open(file_of(object).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0) return nullptr;
+    Dwfl* session = dwfl_begin(&callbacks);
+    entry->second = dwfl_report_elf(session, object.c_str(), object.c_str(), file, 0, true);
     dwfl_report_end(session, nullptr, nullptr);
-    return find();
+    if (!entry->second) close(file), dwfl_end(session);
+    return entry->second;
 }
 
-std::string text_of(const char* text) { return text ? text : ""; }
-
-bool is_our_header(const std::string& file) {
-    return file.ends_with("railshmem/overloads.h") || file.ends_with("shmemx.h") || file.ends_with("shmemx.hpp");
-}
+std::string or_empty(const char* text) { return text ? text : ""; }
 
 Dwarf_Word number_of(Dwarf_Die& entry, unsigned attribute) {
     Dwarf_Attribute found;
@@ -46,7 +41,7 @@ Dwarf_Word number_of(Dwarf_Die& entry, unsigned attribute) {
 SourceLine line_in(Dwarf_Die& unit, Dwarf_Addr address) {
     SourceLine result;
     Dwarf_Line* line = dwarf_getsrc_die(&unit, address);
-    result.file = text_of(dwarf_linesrc(line, nullptr, nullptr));
+    result.file = or_empty(dwarf_linesrc(line, nullptr, nullptr));
     dwarf_lineno(line, &result.line);
 
     Dwarf_Die* innermost = nullptr;
@@ -56,11 +51,11 @@ SourceLine line_in(Dwarf_Die& unit, Dwarf_Addr address) {
     dwarf_getsrcfiles(&unit, &files, nullptr);
     for (int n = 0; n < count && dwarf_tag(&scopes[n]) != DW_TAG_subprogram; ++n) {
         if (dwarf_tag(&scopes[n]) != DW_TAG_inlined_subroutine) continue;
-        if (!is_our_header(result.file)) {
-            result.function = text_of(dwarf_diename(&scopes[n]));
+        if (!is_library_header(result.file)) {
+            result.function = or_empty(dwarf_diename(&scopes[n]));
             break;
         }
-        result.file = text_of(dwarf_filesrc(files, number_of(scopes[n], DW_AT_call_file), nullptr, nullptr));
+        result.file = or_empty(dwarf_filesrc(files, number_of(scopes[n], DW_AT_call_file), nullptr, nullptr));
         result.line = static_cast<int>(number_of(scopes[n], DW_AT_call_line));
     }
     std::free(innermost);
@@ -70,30 +65,21 @@ SourceLine line_in(Dwarf_Die& unit, Dwarf_Addr address) {
 
 }  // namespace
 
-// Variables that began as zeros lie behind an object's mapping, so the nearest object below the address is asked.
-Symbol symbol_at(const void* pointer) {
+Symbol symbol_at(const Place& place) {
     const std::lock_guard lock(mutex);
-    const auto address = reinterpret_cast<Dwarf_Addr>(pointer);
-    Dl_info loaded{};
-    Dwfl_Module* module =
-        dladdr(pointer, &loaded) ? module_at(reinterpret_cast<Dwarf_Addr>(loaded.dli_fbase)) : nullptr;
-    if (!module) return {};
-    Dwarf_Addr start = 0;
-    Symbol symbol{
-        text_of(dwfl_module_info(module, nullptr, &start, nullptr, nullptr, nullptr, nullptr, nullptr)), {}, 0};
+    Dwfl_Module* module = module_of(place.object);
     GElf_Off offset = 0;
     GElf_Sym entry{};
-    const char* name = dwfl_module_addrinfo(module, address, &offset, &entry, nullptr, nullptr, nullptr);
-    if (name && offset < entry.st_size) symbol.name = name;
-    symbol.offset = symbol.name.empty() ? address - start : offset;
-    return symbol;
+    const char* name =
+        module ? dwfl_module_addrinfo(module, place.offset, &offset, &entry, nullptr, nullptr, nullptr) : nullptr;
+    return name && offset < entry.st_size ? Symbol{name, offset} : Symbol{};
 }
 
 // Clang writes no index of addresses, so the units are searched.
-SourceLine line_before(const void* return_address) {
+SourceLine line_before(const Place& place) {
     const std::lock_guard lock(mutex);
-    const Dwarf_Addr address = reinterpret_cast<Dwarf_Addr>(return_address) - 1;
-    Dwfl_Module* module = module_at(address);
+    const Dwarf_Addr address = place.offset - 1;
+    Dwfl_Module* module = module_of(place.object);
     Dwarf_Addr bias = 0;
     for (Dwarf_Die* unit = nullptr; module && (unit = dwfl_module_nextcu(module, unit, &bias));)
         if (dwarf_haspc(unit, address - bias) > 0) return line_in(*unit, address - bias);

@@ -30,7 +30,13 @@ Vote spread(const Members& members, long* bank, Vote vote) {
             send_control(member(distance), there, nullptr, 0, there, std::bit_cast<std::uint64_t>(vote));
         wait_for(
             Waiter::library, [&] { return load_word(word) != 0; },
-            [&] { return concat("PE ", member(members.size - distance), " to join this active set"); });
+            [&] {
+                return Awaited{" to join",
+                               member(members.size - distance),
+                               Awaited::Kind::collective,
+                               {},
+                               {"active set", Slots::count, members.start, members.stride, members.size}};
+            });
         const auto theirs = std::bit_cast<Vote>(load_word(word));
         if (theirs.is_present != 1)
             fail("pSync does not hold SHMEM_SYNC_VALUE. Set all its elements, on all PEs, before its first use.");
@@ -71,7 +77,7 @@ Group& ActiveSets::create(const ActiveSet& set, std::optional<Group>& temporary)
     });
     if (!slot) fail("a PE of this active set has ", Slots::count, " teams, which is the limit. Destroy some.");
 
-    Group group(*members, teams_.node_of(), *slot);
+    Group group(*members, teams_.node_of(), *slot, "active set");
     group.sync();  // Now all members are done with pSync, whatever the collective does.
     if (is_full) return temporary.emplace(std::move(group));
     lock.lock();

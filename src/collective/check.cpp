@@ -34,21 +34,20 @@ static_assert(sizeof(Extremes) <= Group::control_size);
 
 std::ostream& operator<<(std::ostream& out, Object object) {
     if (!is_symmetric(object.address, 1) && !extra_heap_of(object.address)) return out << "not symmetric";
-    constexpr std::array names{"heap", "static", "scratch", "device", "supplied"};
     const Location location = locate_anywhere(object.address, 1);
     if (location.segment() == data_segment) {
         thread_local std::map<const void*, std::string> variables;
         const auto [entry, is_new] = variables.try_emplace(object.address);
-        if (is_new) entry->second = variable_at(object.address);
-        if (!entry->second.empty()) return out << entry->second.substr(0, 64) << " at static+" << location.offset();
+        if (is_new) entry->second = variable_at(place_of(object.address));
+        if (!entry->second.empty()) return out << entry->second.substr(0, 64) << " at " << location.text();
     }
-    return out << names.at(location.segment()) << '+' << location.offset();
+    return out << location.text();
 }
 
 void compare_calls(Group& group, const std::string& arguments) {
     if (routes.delayer) ++routes.delayer->meetings;
     Call mine{{}, routes.me};
-    concat(current_routine, '(', arguments, ')').copy(mine.text.data(), mine.text.size() - 1);
+    concat(current_call.routine, '(', arguments, ')').copy(mine.text.data(), mine.text.size() - 1);
     Extremes calls{mine, mine};
     group.combine_all(&calls, 1, reduction_by<Extremes, Extremes>);
     if (calls.first.text == calls.last.text) return;

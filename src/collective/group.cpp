@@ -44,12 +44,24 @@ struct Group::Values {
     }
 };
 
-Group::Group(const Members& members, std::span<const int> node_of, std::uint32_t slot)
+Group::Group(const Members& members, std::span<const int> node_of, std::uint32_t slot, const char* name,
+             const Stack& made)
     : members_(members),
       node_of_(node_of),
       index_(members.index_of(routes.me)),
       layout_(members, node_of, routes.me),
-      slot_(slot) {}
+      slot_(slot),
+      name_(name),
+      made_(made) {}
+
+Awaited Group::describe_wait(int pe, const char* what) const {
+    const auto& [start, stride, size, among] = members_;
+    return {what,
+            pe,
+            Awaited::Kind::collective,
+            {},
+            {name_, slot_, start, stride, size, {among.begin(), among.end()}, made_.path()}};
+}
 
 inline void Group::begin_exchange() {
     if (load_word(&has_requests_)) [[unlikely]]
@@ -78,7 +90,7 @@ const std::byte* Group::receive(int pe, std::size_t index) const {
     wait_for(
         Waiter::library,
         [start, number = exchanges_] { return load_word(reinterpret_cast<const std::uint64_t*>(start)) == number; },
-        [&] { return concat("PE ", pe, ", or a PE that it waits for, to join this collective of ", size(), " PEs"); });
+        [&] { return describe_wait(pe, ", or a PE that it waits for, to join"); });
     return start + control_offset;
 }
 

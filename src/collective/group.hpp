@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/memory_access.hpp"
+#include "base/wait_report.hpp"
 #include "collective/layout.hpp"
 #include "collective/reduction.hpp"
 #include "collective/slots.hpp"
@@ -16,7 +17,9 @@ public:
     static constexpr std::size_t control_size = 496;
     static constexpr std::size_t inbox_size = 8192;
 
-    Group(const Members& members, std::span<const int> node_of, std::uint32_t slot);
+    // `name` is that of a predefined team, or says what kind it is.
+    Group(const Members& members, std::span<const int> node_of, std::uint32_t slot, const char* name = "team",
+          const Stack& made = {});
 
     [[nodiscard]] const Members& members() const { return members_; }
     [[nodiscard]] std::size_t size() const { return static_cast<std::size_t>(members_.size); }
@@ -26,6 +29,9 @@ public:
     [[nodiscard]] bool shares_node(int pe, int other) const {
         return node_of_[static_cast<std::size_t>(pe)] == node_of_[static_cast<std::size_t>(other)];
     }
+
+    // For a wait until the PE does something. `what` is such as " to join".
+    [[nodiscard]] Awaited describe_wait(int pe, const char* what) const;
 
     // While it has non-blocking collectives, an exchange that is not one of theirs first waits for them.
     void set_has_requests(bool has_any) { store_word(&has_requests_, has_any); }
@@ -62,6 +68,8 @@ private:
     std::uint32_t slot_;
     bool has_requests_ = false;
     std::uint64_t exchanges_ = 0;
+    const char* name_;
+    Stack made_;
 };
 
 }  // namespace railshmem

@@ -23,7 +23,7 @@ Requests::Number Requests::start(Group& group, const void* call, std::function<v
     const auto found = queue_of(&group);
     const bool is_first = found == queues_.end();
     (is_first ? queues_.emplace_back(group) : *found)
-        .jobs.push_back({number, current_routine, call, std::move(collective)});
+        .jobs.push_back({number, current_call.routine, call, std::move(collective)});
     unclaimed_[number] = &group;
     group.set_has_requests(true);
     if (threads_.size() < queues_.size()) threads_.push_back(start_thread("shmem-requests", [this] { serve(); }));
@@ -36,13 +36,13 @@ void Requests::run_first(Lock& lock, Queue& queue, bool is_in_background) {
     queue.is_running = true;
     const Job job = std::move(queue.jobs.front());
     lock.unlock();
-    const char* routine = std::exchange(current_routine, job.routine);
+    const char* routine = std::exchange(current_call.routine, job.routine);
     deferred_call = job.call;
     waiters_on_thread = is_in_background ? &queue.waiters : nullptr;
     ending_job_on_error(job.collective);
     waiters_on_thread = nullptr;
     deferred_call = nullptr;
-    current_routine = routine;
+    current_call.routine = routine;
 
     lock.lock();
     queue.is_running = false;

@@ -18,7 +18,7 @@ void Step::await(int pe, Location flag) const {
     auto* word = reinterpret_cast<std::uint64_t*>(own_scratch(flag));
     wait_for(
         Waiter::library, [word] { return load_word(word) != 0; },
-        [&] { return concat("PE ", pe, " to take its next step in this collective of ", group_.size(), " PEs"); });
+        [&] { return group_.describe_wait(pe, " to take its next step in"); });
     store_word<std::uint64_t>(word, 0);
 }
 

@@ -23,11 +23,11 @@ Teams::Teams(std::vector<int> node_of, std::vector<int> host, bool reuses_handle
     : reuses_handles_(reuses_handles),
       node_of_(std::move(node_of)),
       host_(std::move(host)),
-      world_{{whole_job(), node_of_, Slots::world}},
+      world_{{whole_job(), node_of_, Slots::world, "SHMEM_TEAM_WORLD"}},
       shared_{{is_mapped(host_.front()) && is_mapped(host_.back()) ? all_of(host_) : Members{routes.me, 1, 1}, node_of_,
-               Slots::shared}},
-      node_{{all_of(host_), node_of_, Slots::node}},
-      finalize_(whole_job(), node_of_, Slots::finalize) {}
+               Slots::shared, "SHMEM_TEAM_SHARED"}},
+      node_{{all_of(host_), node_of_, Slots::node, "SHMEMX_TEAM_NODE"}},
+      finalize_(whole_job(), node_of_, Slots::finalize, "SHMEM_TEAM_WORLD") {}
 
 template <class T>
 T& Teams::add(Handles<T>& handles, T item) {
@@ -76,7 +76,8 @@ bool Teams::split(Team& parent, const Members& members, int reserved_contexts, T
         parent.group.combine_all(&bids, 1, reduction_by<AllBids, Slots::Bids>);
         return bids;
     });
-    team = slot && is_member ? &add(teams_, Team{{members, node_of_, *slot}, reserved_contexts}) : nullptr;
+    team = slot && is_member ? &add(teams_, Team{{members, node_of_, *slot, "team", Stack::here()}, reserved_contexts})
+                             : nullptr;
     return slot.has_value();
 }
 

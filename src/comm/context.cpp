@@ -283,7 +283,7 @@ void flush(Context& context) {
     if (context.streams) network::flush(*context.streams);
 }
 
-void wait_on_network(FunctionRef<bool> done, FunctionRef<std::string> describe, Waiter waiter) {
+void wait_on_network(FunctionRef<bool> done, FunctionRef<Awaited> describe, Waiter waiter) {
     routes.network->wait_for_memory(done, describe, waiter == Waiter::program);
 }
 bool poll_network() { return routes.network->poll(); }

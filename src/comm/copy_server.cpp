@@ -14,7 +14,7 @@ CopyServer::CopyServer(ExtraMemory& memory, std::vector<int> neighbours)
     : memory_(memory), neighbours_(std::move(neighbours)) {
     sem_init(&own_.bell, 1, 0);
     thread_ = start_thread("shmem-copy", [this, me = static_cast<std::uint32_t>(routes.me)] {
-        current_routine = "a neighbour's operation";
+        current_call.routine = "a neighbour's operation";
         while (!is_stopping_) {
             sem_wait(&own_.bell);
             for (const int pe : neighbours_)
@@ -45,7 +45,7 @@ void CopyServer::submit(int pe) {
     sem_post(&slot_of(pe).bell);
     wait_for(
         Waiter::library, [&] { return load_word(&own_.target) == 0; },
-        [&] { return concat("PE ", pe, " to carry out an operation on its heap"); });
+        [&] { return Awaited{concat("PE ", pe, " to carry out an operation on its heap"), pe}; });
 }
 
 void CopyServer::move(const Transfer& transfer, Gpu* gpu, int pe) {

@@ -168,7 +168,7 @@ void Delays::release_overdue() {
 
 Delayer::Delayer(std::uint64_t seed) : seed_(seed) {
     thread_ = start_thread("shmem-delays", [this] {
-        current_routine = "an operation that SHMEM_CHECK=strict held back";
+        current_call.routine = "an operation that SHMEM_CHECK=strict held back";
         std::unique_lock lock(mutex_);
         while (!wakeup_.wait_for(lock, std::chrono::microseconds(250), [&] { return is_stopping_; })) {
             lock.unlock();

@@ -30,6 +30,10 @@ struct Queue {
     std::uint32_t me = static_cast<std::uint32_t>(routes.me) + 1;
 };
 
+Awaited describe_lock(const long* lock, std::uint32_t predecessor) {
+    return {"", static_cast<int>(predecessor) - 1, Awaited::Kind::lock, name_word(lock)};
+}
+
 }  // namespace
 
 void set_lock(long* lock) {
@@ -41,15 +45,15 @@ void set_lock(long* lock) {
     queue.tell(predecessor, queue.me);
     wait_for(
         Waiter::program, [&] { return (load_word(queue.place) & your_turn) != 0; },
-        [&] { return concat("the lock at ", Address{lock}, ", behind PE ", predecessor - 1); });
+        [&] { return describe_lock(lock, predecessor); });
 }
 
 bool try_lock(long* lock) {
     const Queue queue(lock);
-    const bool is_ours = fetch(bulk_context, queue.last, AtomicOp::compare_swap, queue.me, 0U, queue.home) == 0;
-    note_test(lock, is_ours, [&] { return concat("the lock at ", Address{lock}); });
-    if (!is_ours) let_others_proceed();
-    return is_ours;
+    const std::uint32_t last = fetch(bulk_context, queue.last, AtomicOp::compare_swap, queue.me, 0U, queue.home);
+    note_test(lock, last == 0, [&] { return describe_lock(lock, last); });
+    if (last != 0) let_others_proceed();
+    return last == 0;
 }
 
 void clear_lock(long* lock) {
@@ -61,7 +65,10 @@ void clear_lock(long* lock) {
         if (last != queue.me)
             wait_for(
                 Waiter::library, [&] { return queue.successor() != 0; },
-                [&] { return concat("the next holder of the lock at ", Address{lock}); });
+                [&] {
+                    return Awaited{concat("the next holder of the lock ", name_word(lock).in_segment),
+                                   static_cast<int>(last) - 1};
+                });
     }
     const std::uint32_t successor = queue.successor();
     update(bulk_context, queue.place, AtomicOp::write, 0U, routes.me);

@@ -16,6 +16,11 @@ void fail_for_no_init() { fail("called before shmem_init or after shmem_finalize
 
 void fail_for_null(const char* what) { fail(what, " is NULL. Check the arguments, and whether an allocation failed."); }
 
+SymmetricWord name_word(const void* address) {
+    const Location location = locate_anywhere(address, 1);
+    return {location.bits, location.text(), location.segment() == data_segment ? place_of(address) : Place{}};
+}
+
 void check_in_blocks(const void* address, std::size_t size) {
     for (const BlockRegister* blocks : routes.blocks)
         if (blocks) blocks->check(address, size);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.hpp"
+#include "base/wait_report.hpp"
 #include "device/devices.hpp"
 #include "memory/segments.hpp"
 
@@ -93,6 +94,8 @@ inline void check_on_host(const void* address) {
 Location locate_anywhere(const void* address, std::size_t size);
 // For bytes that are in none of the first segments. It ends the job unless they are in an extra heap of the host's.
 [[gnu::cold]] Location locate_extra(const void* address, std::size_t size);
+
+SymmetricWord name_word(const void* address);
 
 void check_in_blocks(const void* address, std::size_t size);
 // Under SHMEM_CHECK, bytes that start in a heap must lie within one live block.

@@ -1,8 +1,6 @@
 // Waits for memory that other PEs write, and serves the network meanwhile.
 #pragma once
 
-#include <cmath>
-
 #include "base/backoff.hpp"
 #include "base/function_ref.hpp"
 #include "comm/delays.hpp"
@@ -12,18 +10,11 @@ namespace railshmem {
 enum class Waiter : bool { library, program };
 
 // These three are Network's, in context.cpp.
-void wait_on_network(FunctionRef<bool> done, FunctionRef<std::string> describe, Waiter waiter);
+void wait_on_network(FunctionRef<bool> done, FunctionRef<Awaited> describe, Waiter waiter);
 bool poll_network();
 void nudge_network();
 
-struct FailingTest {
-    const void* address;
-    Seconds since;
-    Seconds last;
-};
-inline constinit thread_local FailingTest failing_test{};
-
-// `describe` gives the text after "waiting for" in a stall report.
+// `describe` gives an Awaited.
 template <class Done, class Describe>
 void wait_for(Waiter waiter, const Done& done, const Describe& describe) {
     if (done()) return;
@@ -31,7 +22,7 @@ void wait_for(Waiter waiter, const Done& done, const Describe& describe) {
         routes.delayer->release_newest();
     if (routes.network) return wait_on_network(done, describe, waiter);
     for (Backoff backoff(2048); !done();) {
-        backoff.report_stall(describe);
+        backoff.show(describe);
         if (const Seconds nap = backoff.pause(); nap > 0) sleep_for(nap);
     }
 }
@@ -44,22 +35,13 @@ inline void let_others_proceed() {
     if (!active && wait_rules.crowded) yield_cpu();
 }
 
-// Reports a loop of tests as a stall, by the first address that the thread goes on testing in vain.
+// Shows a loop of tests as a wait.
 template <class Describe>
 void note_test(const void* address, bool has_succeeded, const Describe& describe) {
-    if (wait_rules.report_after == 0) [[likely]]
-        return;
-    auto& [tested, since, last] = failing_test;
-    const Seconds time = now();
-    if (!tested || time - last > wait_rules.report_after) failing_test = {address, time, time};
-    if (tested != address) return;
-    last = time;
-    if (has_succeeded) {
-        tested = nullptr;
-    } else if (time - since > wait_rules.report_after) {
-        since = HUGE_VAL;
-        write_stall(describe());
-    }
+    if (has_succeeded)
+        poll_succeeded(address);
+    else if (wants_sample()) [[unlikely]]
+        sample_poll(Poll::failed, address, routes.me, 0, describe);
 }
 
 // For a test that succeeded. The program may compute next, with an answer that others wait for still in a batch.

@@ -3,10 +3,9 @@
 
 #include <cstdint>
 
-#include "base/caller.hpp"
 #include "base/memory_access.hpp"
 #include "base/random.hpp"
-#include "base/text.hpp"
+#include "comm/routes.hpp"
 
 namespace railshmem {
 
@@ -26,10 +25,11 @@ bool compare(T value, Comparison comparison, T other) {
 }
 
 template <class T>
-std::string describe_condition(const T* word, Comparison comparison, T other) {
+Awaited describe_condition(const T* word, Comparison comparison, T other) {
     constexpr std::array signs{"==", "!=", ">", ">=", "<", "<="};
-    return concat("the word at ", Address{word}, " to be ", signs.at(static_cast<std::size_t>(comparison) - 1), ' ',
-                  other, "; it is ", load_word(word));
+    return {
+        concat("to be ", signs.at(static_cast<std::size_t>(comparison) - 1), ' ', other, "; it is ", load_word(word)),
+        -1, Awaited::Kind::word, name_word(word)};
 }
 
 // Some words, each with a condition.
@@ -76,9 +76,11 @@ struct Watch {
         return found;
     }
 
-    [[nodiscard]] std::string describe() const {
+    [[nodiscard]] Awaited describe() const {
         const std::size_t i = std::min(first_unmet(), count - 1);
-        return concat(describe_condition(words + i, comparison, value_for(i)), " (element ", i, " of ", count, ')');
+        Awaited awaited = describe_condition(words + i, comparison, value_for(i));
+        if (count > 1) awaited.detail += concat(" (element ", i, " of ", count, ')');
+        return awaited;
     }
 };
 

@@ -85,6 +85,7 @@ std::vector<HostInterface> host_interfaces() {
         interface.driver = std::filesystem::read_symlink(folder / "device/driver", absent).filename();
         if (std::int64_t megabits = 0; std::ifstream(folder / "speed") >> megabits && megabits > 0)
             interface.bits_per_second = static_cast<std::uint64_t>(megabits) * 1'000'000;
+        std::ifstream(folder / "mtu") >> interface.mtu;
         interfaces.push_back(std::move(interface));
     }
     inspect_shared_subnets(interfaces);

@@ -23,6 +23,7 @@ struct HostInterface {
     // Whether it keeps its traffic apart from that of other interfaces on its subnet.
     bool sends_own = true;
     bool receives_own = true;
+    std::uint32_t mtu = 0;
 };
 
 std::vector<HostInterface> host_interfaces();

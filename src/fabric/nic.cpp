@@ -73,6 +73,7 @@ void add_attributes(Nic& nic, const fid_nic& device) {
     if (device.device_attr && device.device_attr->driver) nic.driver = device.device_attr->driver;
     if (!device.link_attr) return;
     if (device.link_attr->speed) nic.bits_per_second = device.link_attr->speed;
+    if (device.link_attr->mtu) nic.mtu = static_cast<std::uint32_t>(device.link_attr->mtu);
     if (device.link_attr->state == FI_LINK_UP) nic.link = LinkState::up;
     if (device.link_attr->state == FI_LINK_DOWN) nic.link = LinkState::down;
 }
@@ -80,6 +81,7 @@ void add_attributes(Nic& nic, const fid_nic& device) {
 void add_attributes(Nic& nic, const HostInterface& interface) {
     nic.address = interface.address;
     nic.bits_per_second = interface.bits_per_second;
+    nic.mtu = interface.mtu;
     nic.driver = interface.driver;
     nic.link = interface.up ? LinkState::up : LinkState::down;
     nic.bridge = interface.bridge;

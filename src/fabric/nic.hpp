@@ -42,6 +42,7 @@ struct Nic {
     bool bridge = false;
     Merit merit = {};
     std::size_t endpoints = SIZE_MAX;  // that all processes together can open on it
+    std::uint32_t mtu = 0;             // 0 if unknown
     std::string defect = {};           // why the runtime cannot work with it, such as "lacks RMA"; empty if it can
 };
 

@@ -31,7 +31,7 @@ public:
     }
 
     // Who may read a value.
-    enum class Scope : std::uint8_t { job, host, first_pe };
+    enum class Scope : std::uint8_t { job, host };
 
     template <class T>
     void publish(Scope scope, std::string_view key, const T& value) {
@@ -41,8 +41,7 @@ public:
     // Collective over the job. After it, any thread can read what the PEs of the scope have published.
     virtual void exchange(Scope scope) = 0;
 
-    // Waits for all PEs, and returns false if they have not come within the limit. After it, PE 0 can read what was
-    // published for it.
+    // Waits for all PEs, and returns false if they have not come within the limit.
     [[nodiscard]] virtual bool meet(Seconds limit) = 0;
 
     template <class T>

@@ -125,6 +125,11 @@ std::vector<std::string> Pmi::gather(const std::string& mine, const std::vector<
     return values;
 }
 
+bool Pmi::abort(int status) {
+    const Pmi* pmi = the_connection;
+    return pmi && pmi->is_open() && send_all(pmi->socket_, concat("cmd=abort exitcode=", status, '\n'));
+}
+
 void Pmi::disconnect() try {
     if (const Pmi* pmi = the_connection; pmi && pmi->is_open()) {
         static std::once_flag once;

@@ -15,6 +15,8 @@ public:
     static Pmi& connection();
     // Does nothing if there is none, or if MPI has closed it.
     static void disconnect();
+    // Asks the launcher to kill the job. Returns false in those cases.
+    static bool abort(int status);
 
     [[nodiscard]] int pe() const { return pe_; }
     [[nodiscard]] int pes() const { return pes_; }

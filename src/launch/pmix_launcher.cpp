@@ -191,7 +191,6 @@ private:
         value.type = PMIX_BYTE_OBJECT;
         value.data.bo = {blob.data(), blob.size()};
         check(PMIx_Put(scope == Scope::host ? PMIX_LOCAL : PMIX_GLOBAL, full_key(key).c_str(), &value), "PMIx_Put");
-        if (scope == Scope::first_pe) check(PMIx_Commit(), "PMIx_Commit");
     }
 
     [[nodiscard]] std::string read_blob(int pe, std::string_view key) const override {

@@ -1,6 +1,7 @@
 #include "launch/tree_launcher.hpp"
 
 #include "base/thread.hpp"
+#include "launch/pmi.hpp"
 #include "launch/sockets.hpp"
 
 namespace railshmem {
@@ -123,11 +124,7 @@ void TreeLauncher::pass_up() {
 }
 
 void TreeLauncher::pass_down(Entries entries) {
-    Entries for_others;
-    if (sockets_.size() > parents_)
-        std::copy_if(entries.begin(), entries.end(), std::back_inserter(for_others),
-                     [](const Entry& entry) { return entry.scope != Scope::first_pe; });
-    send(std::span(sockets_).subspan(parents_), std::move(for_others));
+    if (sockets_.size() > parents_) send(std::span(sockets_).subspan(parents_), entries);
     const std::lock_guard lock(mutex_);
     for (Entry& entry : entries)
         if (entry.scope != Scope::host || std::binary_search(local_pes_.begin(), local_pes_.end(), entry.pe))
@@ -153,8 +150,10 @@ void TreeLauncher::tell_all(Kind kind, int status) {
     sending_.unlock();
 }
 
-// Launchers add up or compare the PEs' statuses, each in its own way. So all end by themselves, with the same.
+// Launchers add up or compare the PEs' statuses, each in its own way. So all end by themselves, with the same. Only
+// the launcher can end those that do not answer, and Hydra fails to if others have ended first.
 void TreeLauncher::abort_job(int status) {
+    if (peers_are_silent && Pmi::abort(status)) sleep_for(2 * launchers_turn);
     tell_all(Kind::failed, status);
     disconnect_launcher();
 }

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string>
 
 namespace railshmem {
 
@@ -46,6 +47,11 @@ struct Location {
     [[nodiscard]] std::size_t offset() const { return bits & ((1ULL << offset_bits) - 1); }
     [[nodiscard]] bool is_extra() const { return segment() >= segment_count; }
     [[nodiscard]] std::size_t extra() const { return segment() - segment_count; }  // which of them
+    // Such as "heap+64".
+    [[nodiscard]] std::string text() const {
+        constexpr std::array names{"heap+", "static+", "scratch+", "device+", "supplied+"};
+        return names.at(segment()) + std::to_string(offset());
+    }
     Location operator+(std::size_t bytes) const { return {bits + bytes}; }
 };
 

@@ -26,7 +26,7 @@ void check_buffer(const Request& transfer) {
     if ((form != Form::write && form != Form::read) || transfer.rare.run || transfer.has_let_go()) return;
     const std::size_t before = reinterpret_cast<std::uintptr_t>(transfer.local) % page_size();
     if (msync(transfer.local - before, before + transfer.size, MS_ASYNC) == 0 || errno != ENOMEM) return;
-    current_routine = transfer.stream->routine;
+    current_call.routine = transfer.stream->routine;
     fail(form == Form::write ? "the source" : "the destination", " is not memory of this process: the ", transfer.size,
          " bytes at ", Address{transfer.local},
          " were freed, or lie past the buffer's end. Check the count, and keep the buffer of a non-blocking call until "
@@ -155,6 +155,7 @@ void Worker::handle(std::size_t rail, const ConnectionEvent& event) {
         recovery.settled(link, hello.writes_landed);
     }
     Connector::established(link, hello);
+    link.peer->heard_at = time_;
     LinkMonitor::answer_early_probe(link, rails());
     good_rails_ |= RailSet{1} << rail;
 }
@@ -180,6 +181,7 @@ void Worker::hear_control(Link& link, const MessageHeader& header, std::span<con
     } else if (header.kind == MessageKind::echo) {
         // Without a connection, a message may be lost with no word.
         if (!can_cut && !link.was_answered) resend_batches(link);
+        link.peer->heard_at = time_;
         monitor.hear_echo(link, header, peers(), rails());
     } else if (header.kind == MessageKind::cut && read_into(notice, payload)) {
         Link* named = recovery.hear_cut(link, notice, transport, time_);
@@ -216,7 +218,7 @@ void Worker::failed(const Rail::Failure& failure) {
     const bool is_hopeless =
         is_transfer && was_open && !failure.is_network_error && ++request.rare.failures >= tuning::most_breaks;
     if (job.failover == 0 ? was_open || link.peer->worker != 0 || number != 0 : is_hopeless) {
-        if (is_transfer) current_routine = request.stream->routine;
+        if (is_transfer) current_call.routine = request.stream->routine;
         job.fail_on(link, failure.text);
     }
     monitor.broke(link, transport, recovery);
@@ -238,7 +240,7 @@ void Worker::failed(const Rail::Failure& failure) {
 // Without a connection to cut, only a read is safe to repeat.
 void Worker::lose(Request& transfer, const std::string& reason) {
     if (transfer.kind.form != Form::read) {
-        current_routine = transfer.stream->routine;
+        current_call.routine = transfer.stream->routine;
         return job.fail_on(*transfer.link, reason,
                            "This provider cannot tell whether it took effect, so it cannot be sent again. Check the "
                            "link and that PE. With SHMEM_OFI_BATCH=all, work can move to another link.");

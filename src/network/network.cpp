@@ -30,7 +30,8 @@ Network::Network(Job job, Setup setup) : job_(std::move(job)), setup_(std::move(
         job_.largest_whole = main.largest_record;
 }
 
-void Network::start(Nodes nodes, NodeMemory memory) {
+void Network::start(Nodes nodes, NodeMemory memory, HostRing ring) {
+    job_.ring = std::move(ring);
     job_.nodes = std::move(nodes);
     memory_ = std::move(memory);
 }
@@ -69,7 +70,7 @@ void Network::quiet_all() {
         if (!streams->is_control) network::quiet(*streams);
 }
 
-void Network::wait_for_memory(FunctionRef<bool> done, FunctionRef<std::string> describe, bool is_for_program) {
+void Network::wait_for_memory(FunctionRef<bool> done, FunctionRef<Awaited> describe, bool is_for_program) {
     Lock lock = prepare_wait(is_for_program);
     workers_.wait_until(workers_.main_worker(), lock, true, done, describe);
 }
@@ -103,6 +104,43 @@ Lock Network::prepare_wait(bool is_for_program) {
     return lock;
 }
 
+bool Network::send_aside(int pe, Location to, std::span<const std::byte> bytes, Location word, std::uint64_t value) {
+    Worker& main = workers_.main_worker();
+    const Lock lock(main.mutex);
+    const bool has_room = main.send_aside(pe, to, bytes, word, value);
+    main.issued();
+    return has_room;
+}
+
+bool Network::is_aside_busy(int pe) {
+    const Lock lock(workers_.main_worker().mutex);
+    return workers_.main_worker().is_aside_busy(pe);
+}
+
+Health Network::health() {
+    Health health;
+    for (const RailInfo& rail : job_.info.rails) health.rails.push_back({rail.nic});
+    std::array<unsigned, max_rails> bad_counts{};
+    for (std::size_t number = 0; number < workers_.size(); ++number) {
+        Worker& worker = workers_[number];
+        const Lock lock(worker.mutex);
+        for (std::size_t rail = 0; rail < health.rails.size(); ++rail) {
+            const Traffic& traffic = worker.rails()[rail].traffic;
+            health.rails[rail].bytes += traffic.bytes[outward] + traffic.bytes[inward];
+            health.rails[rail].failures += traffic.losses;
+        }
+        for (Link* link : worker.monitor.troubled())
+            if (link->health != Link::Health::up && link->watch().is_announced && ++bad_counts[link->rails.local] <= 16)
+                health.bad_links.push_back({link->peer->pe, link->rails.local, link->rails.remote, !link->is_down()});
+        worker.for_each_busy([&](const Stream& stream) {
+            if (stream.stalled <= std::max(health.unanswered, tuning::call_period)) return;
+            health.unanswered = stream.stalled;
+            health.oldest_work = worker.watchdog.describe(stream);
+        });
+    }
+    return health;
+}
+
 std::vector<Network::RailTotals> Network::totals() {
     std::vector<RailTotals> totals(job_.info.rails.size());
     for (std::size_t number = 0; number < workers_.size(); ++number) {
@@ -123,6 +161,8 @@ std::vector<Network::RailTotals> Network::totals() {
                 counted ? (*counted)[inward] - std::min((*counted)[inward], queue.flushes) : traffic.completed[inward];
             sum.traffic.losses += traffic.losses;
             sum.traffic.returns += traffic.returns;
+            sum.traffic.slowdowns += traffic.slowdowns;
+            sum.traffic.paused += traffic.paused;
             sum.left_out = (left_out_ >> rail & 1) && sum.traffic.returns == 0;
         }
         for (Link* link : worker.monitor.troubled())

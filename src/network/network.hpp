@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/function_ref.hpp"
+#include "network/health.hpp"
 #include "network/operations.hpp"
 #include "network/worker_pool.hpp"
 
@@ -25,7 +26,7 @@ public:
     [[nodiscard]] bool reaches_devices() const { return abilities_of(*setup_.nics.front()).device_memory; }
 
     // Nothing may be sent or polled before this, nor this be called before all PEs are in the directory.
-    void start(Nodes nodes, NodeMemory memory);
+    void start(Nodes nodes, NodeMemory memory, HostRing ring = {});
     Progress& progress() { return progress_; }
     WorkerPool& workers() { return workers_; }
 
@@ -62,7 +63,15 @@ public:
     void nudge();
 
     // Serves the rails until `done`, which looks at memory that other PEs write.
-    void wait_for_memory(FunctionRef<bool> done, FunctionRef<std::string> describe, bool is_for_program);
+    void wait_for_memory(FunctionRef<bool> done, FunctionRef<Awaited> describe, bool is_for_program);
+
+    // For a program that has long polled in vain.
+    void note_wait() { workers_.main_worker().host_watch.note_wait(now()); }
+
+    // Messages that never wait and never time out, as the worker has them.
+
+    bool send_aside(int pe, Location to, std::span<const std::byte> bytes, Location word, std::uint64_t value);
+    bool is_aside_busy(int pe);
 
     // Counts.
 
@@ -74,6 +83,9 @@ public:
         bool left_out = false;         // at start-up, and not used since
     };
     std::vector<RailTotals> totals();
+
+    // The same from our own books, which disturbs no work, with what is amiss.
+    Health health();
 
     // The program's operations, by direction.
     struct Counts {

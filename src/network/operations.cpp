@@ -32,12 +32,13 @@ const Request* oldest(const StreamSet& streams, int pe, TicketRange tickets) {
     return request || !relay ? request : relay->oldest(tickets.first, tickets.last, 1ULL << target.index);
 }
 
-std::string describe_shortage(const StreamSet& streams, int pe) {
+Awaited describe_shortage(const StreamSet& streams, int pe) {
     const Worker& worker = streams.worker;
     const Stream* ahead = nullptr;
     worker.for_each_busy([&](const Stream& stream) { ahead = ahead ? ahead : &stream; });
     if (const Request* own = oldest(streams, pe, {0, UINT64_MAX})) ahead = own->stream;
-    return concat("room to send to PE ", pe, ahead ? ", behind " + worker.watchdog.describe(*ahead) : "");
+    const Awaited cause = ahead ? worker.watchdog.describe(*ahead) : Awaited{"", pe};
+    return {concat("room to send to PE ", pe, ahead ? ", behind " + cause.detail : ""), cause.pe};
 }
 
 // Adds as many of the blocks as the run takes, and returns how many are left. A post that announces more may be held

@@ -36,7 +36,7 @@ inline void Stream::enter_phase(std::uint64_t epoch) { phase_ += std::exchange(e
     unfinished_.append(&request);
     ++destination_.requests;
     if (requests_++ > 0) return;
-    routine = current_routine;
+    routine = current_call.routine;
     node_.busy += !is_relay();
     ++set_.busy_count;
     set_.busy.append(this);

@@ -74,6 +74,17 @@ constexpr unsigned most_breaks = 8;
 constexpr double slow_ratio = 5;
 constexpr unsigned slow_rounds = 3;
 
+// Lost hosts.
+
+// While a PE waits, its host calls the next so often.
+constexpr Seconds call_period = 0.5;
+// A host that may be the lost one itself ends the job so much later than another would, and a stream toward a silent
+// peer later still. One message is enough, and a launcher may take a second to end the job.
+constexpr Seconds lost_host_delay = 2.25;
+constexpr Seconds silent_peer_delay = 4;
+// A message of this size is beyond the smallest MTU.
+constexpr std::size_t smallest_mtu = 576;
+
 // Polling.
 
 // How often open batches, lazy acknowledgements, connections and timeouts are seen to.

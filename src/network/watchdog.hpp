@@ -1,6 +1,7 @@
 // Notices streams that make no progress. A silent gateway is replaced; anything else ends the job in the end.
 #pragma once
 
+#include "base/wait_report.hpp"
 #include "network/stream.hpp"
 
 namespace railshmem {
@@ -21,9 +22,11 @@ public:
     [[nodiscard]] Seconds slack() const;
 
     // "3 operations to PE 1 on host1 over rail eth0"
-    [[nodiscard]] std::string describe(const Stream& stream) const;
+    [[nodiscard]] Awaited describe(const Stream& stream) const;
 
 private:
+    [[nodiscard]] std::string advice_for(const Stream& stream, bool does_peer_answer) const;
+
     const Job& job_;
     Seconds timeout_;
     struct {

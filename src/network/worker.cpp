@@ -2,6 +2,7 @@
 #include "network/worker.hpp"
 
 #include "base/backoff.hpp"
+#include "network/issue.hpp"
 
 namespace railshmem {
 
@@ -23,6 +24,7 @@ Worker::Worker(unsigned its_number, const Job& its_job, const Setup& its_setup, 
       receiver(job, memory, number == 0 ? setup.capacities.replies : 1, rails()),
       monitor(job, setup, memory),
       watchdog(job, setup.settings.timeout_seconds),
+      host_watch(job, memory, setup.settings.timeout_seconds),
       duty(alarm),
       memory_(memory) {
     rails().register_local(buffers.bytes());
@@ -125,20 +127,29 @@ void Worker::release_replies() {
     std::erase_if(keepers_, [](Destination* one) { return !(one->is_keeping = one->sender.has_kept_replies()); });
     for (const Destination* destination : keepers_) {
         if (!destination->sender.needs_empty_batch()) continue;
-        if (!own_streams_) own_streams_ = std::make_unique<StreamSet>(*this, job.nodes, true, Batching::on);
-        Stream& own = *stream(*own_streams_, destination->peer->pe);
+        Stream& own = *stream(aside(), destination->peer->pe);
         if (!own.is_idle() || !own.has_room(*this, {1, 1})) continue;
         own.add(*this, 0, Form::batch, outward, true);
         own.close_batch(*this);
     }
 }
 
+StreamSet& Worker::aside() {
+    if (!aside_) aside_ = std::make_unique<StreamSet>(*this, job.nodes, true, Batching::on);
+    return *aside_;
+}
+
+bool Worker::send_aside(int pe, Location to, std::span<const std::byte> bytes, Location word, std::uint64_t value) {
+    return issue::put_signal(aside(), pe, to, bytes.data(), bytes.size(), word, {AtomicOp::write, 8, value}, Wait::no)
+        .has_value();
+}
+
 // The program's side.
 
 bool Worker::needs_timer() const {
     return !filling_.empty() || !open_runs.empty() || has_chores() || !refused_batches.empty() || receiver.owes_any() ||
-           !keepers_.empty() || monitor.needs_timer() || recovery.has_any() || !probed_.empty() ||
-           (!is_idle() && (transport.rails.descriptors().empty() || native.has_needed_flushes()));
+           !keepers_.empty() || monitor.needs_timer() || host_watch.needs_timer() || recovery.has_any() ||
+           !probed_.empty() || (!is_idle() && (transport.rails.descriptors().empty() || native.has_needed_flushes()));
 }
 
 // A program that only streams still has to serve others, and to hear its acknowledgements.
@@ -256,8 +267,11 @@ void Worker::tick() {
 
     if (const Seconds elapsed = watchdog.starts_look(time_); elapsed > 0)
         for_each_busy([&](Stream& stream) {
+            if (is_aside(stream)) return;
             if (watchdog.look(stream, elapsed, time_) && stream.is_relay()) replace_gateway(stream.destination());
+            if (stream.stalled > tuning::call_period) host_watch.note_wait(time_);
         });
+    if (number == 0) host_watch.look(*this, time_);
     if (monitor.starts_round(time_, watchdog.slack())) {
         std::vector<Peer*> busy;
         for_each_busy([&](const Stream& stream) { busy.push_back(stream.destination().peer); });

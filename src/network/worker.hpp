@@ -8,6 +8,7 @@
 #include "base/spin_lock.hpp"
 #include "network/batch/receiver.hpp"
 #include "network/failover/link_monitor.hpp"
+#include "network/host_watch.hpp"
 #include "network/link/balancer.hpp"
 #include "network/progress.hpp"
 #include "network/stream.hpp"
@@ -63,6 +64,13 @@ public:
     // Its target keeps replies until we send another batch.
     void keep_in_mind(Destination& destination);
 
+    // Messages of the library's own, beside the program's work. Nobody waits for them, and they never time out.
+
+    // Stores the word after the bytes. Returns false if there is no room now.
+    bool send_aside(int pe, Location to, std::span<const std::byte> bytes, Location word, std::uint64_t value);
+    [[nodiscard]] bool is_aside_busy(int pe) const { return aside_ && aside_->to(pe) && !aside_->to(pe)->is_idle(); }
+    [[nodiscard]] bool is_aside(const Stream& stream) const { return &stream.set() == aside_.get(); }
+
     // Links, in links.cpp. These three return null, and see to it, if the link is not open.
 
     Link* choose_link(Stream& stream, Load load);
@@ -116,6 +124,7 @@ public:
     LinkMonitor monitor;
     Recovery recovery;
     Watchdog watchdog;
+    HostWatch host_watch;
     Progress::Duty duty;
 
     List<Run, &Run::in_open> open_runs;
@@ -129,6 +138,7 @@ private:
     friend Rails;
 
     Stream* add_stream(StreamSet& set, int pe);
+    StreamSet& aside();
     void run() {
         while (Stream* stream = ready_.first()) {
             move(*stream, nullptr);
@@ -171,7 +181,7 @@ private:
     std::deque<Destination> destinations_;
     Table<std::uint32_t, Destination*> gateways_;  // by node
     std::vector<Destination*> keepers_;
-    std::unique_ptr<StreamSet> own_streams_;  // for the empty batches that those need
+    std::unique_ptr<StreamSet> aside_;
     List<StreamSet, &StreamSet::in_worker> sets_;
     StreamLine ready_;
     StreamLine refused_;

@@ -52,8 +52,8 @@ public:
         }
     }
 
-    // Polls the worker until `done`, and lets go of the lock between polls. `describe` gives the text after "waiting
-    // for" in a stall report. Both are called with the lock held.
+    // Polls the worker until `done`, and lets go of the lock between polls. `describe` says what it waits for.
+    // Both are called with the lock held.
     //
     // With nothing else to do, a thread that `helps` also serves the main worker, and those where it has left work. The
     // progress thread would, but later.
@@ -61,10 +61,12 @@ public:
     void wait_until(Worker& worker, Worker::Lock& lock, bool helps, const Done& done, const Describe& describe) {
         if (done()) return;
         worker.duty.wait_begins();
+        const Seconds began = worker.time();
         for (Backoff backoff(256);;) {
             if (worker.poll()) backoff.restart();
             if (done()) break;
-            backoff.report_stall(describe);
+            backoff.show(describe);
+            if (worker.time() - began > tuning::call_period) worker.host_watch.note_wait(worker.time());
             pause(worker, lock, helps, backoff);
             if (done()) break;
         }

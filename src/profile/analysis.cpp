@@ -22,6 +22,8 @@ std::string bytes_text(std::uint64_t bytes) {
     return scaled(static_cast<double>(bytes), {"B", "kB", "MB", "GB", "TB"});
 }
 
+std::string rate_text(double bytes_per_second) { return scaled(bytes_per_second, {"B/s", "kB/s", "MB/s", "GB/s"}); }
+
 std::string count_text(std::uint64_t count) {
     std::string text = std::to_string(count);
     for (std::size_t end = text.size(); end > 3;) text.insert(end -= 3, ",");
@@ -45,9 +47,29 @@ void Analysis::add(const Summary& summary) {
         pe.barriers += cost.calls;
     }
     in_library += pe.in_library;
-    for (const Summary::Rail& rail : summary.rails) {
-        Summary::Rail& sum = rails[{summary.host, rail.name}];
-        sum = {rail.name, sum.sent + rail.sent, sum.fetched + rail.fetched};
+    if (number == 0) first_elapsed_ = std::max<Nanoseconds>(summary.elapsed, 1);
+    for (const RailHistory& rail : summary.rails) add_rail(summary.host, rail);
+    causes_.add(number, summary);
+}
+
+void Analysis::add_rail(const std::string& host, const RailHistory& history) {
+    const auto parts = static_cast<std::size_t>(std::clamp<Nanoseconds>(first_elapsed_ / 200'000'000, 1, 100));
+    Rail& rail = rails.try_emplace({host, history.name}, Rail{history.name, std::vector<double>(parts)}).first->second;
+    rail.sent += history.sent;
+    rail.fetched += history.fetched;
+    rail.failures += history.failures;
+    rail.slowdowns += history.slowdowns;
+    rail.paused = std::max(rail.paused, history.paused);
+    for (const RailHistory::Incident& incident : history.incidents)
+        rail.first_incident = std::min(rail.first_incident, std::max<Nanoseconds>(incident.time - incident.length, 0));
+    const double width = static_cast<double>(first_elapsed_) / static_cast<double>(parts);
+    for (std::size_t n = 1; n < history.points.size(); ++n) {
+        const double from = static_cast<double>(history.points[n - 1].time) / width;
+        const double to = static_cast<double>(history.points[n].time) / width;
+        const double rate = history.rate_before(n);
+        for (auto part = static_cast<std::size_t>(from); part < parts && static_cast<double>(part) < to; ++part)
+            rail.rates[part] +=
+                rate * (std::min(to, static_cast<double>(part + 1)) - std::max(from, static_cast<double>(part)));
     }
 }
 
@@ -58,6 +80,8 @@ void Analysis::conclude() {
                      [](const Line& a, const Line& b) { return a.total.time > b.total.time; });
     fold_traffic();
     find_latecomer();
+    locks = causes_.locks();
+    senders = causes_.senders();
     findings = findings_in(*this);
 }
 

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "profile/summary.hpp"
+#include "profile/causes.hpp"
 
 namespace railshmem::profile {
 
@@ -55,6 +55,20 @@ struct Latecomer {
     Nanoseconds delay = 0;  // how much longer the median PE waited
 };
 
+// One NIC, for all PEs of its host.
+struct Rail {
+    [[nodiscard]] double peak() const { return *std::max_element(rates.begin(), rates.end()); }
+
+    std::string name;
+    std::vector<double> rates;  // in bytes a second, over equal parts of the run
+    std::uint64_t sent = 0;
+    std::uint64_t fetched = 0;
+    std::uint64_t failures = 0;
+    std::uint64_t slowdowns = 0;
+    Nanoseconds paused = 0;  // on the PE where that is longest
+    Nanoseconds first_incident = INT64_MAX;
+};
+
 struct Finding {
     const char* kind;
     std::string place;  // empty if it has none
@@ -72,17 +86,22 @@ public:
     Nanoseconds elapsed = 0;
     Nanoseconds in_library = 0;  // of all PEs together
     std::vector<Pe> pes;
-    std::vector<Line> lines;                                             // the costliest first
-    std::map<std::pair<std::string, std::string>, Summary::Rail> rails;  // by host and name
+    std::vector<Line> lines;                                    // the costliest first
+    std::map<std::pair<std::string, std::string>, Rail> rails;  // by host and name
     Matrix matrix{};
     Latecomer latecomer;
+    std::vector<Causes::Lock> locks;
+    std::vector<Causes::Sender> senders;
     std::vector<Finding> findings;
 
 private:
+    void add_rail(const std::string& host, const RailHistory& history);
     void fold_traffic();
     void find_latecomer();
 
     std::map<Place, Line> by_place_;
+    Causes causes_;
+    Nanoseconds first_elapsed_ = 0;  // that of PE 0
 };
 
 std::vector<Finding> findings_in(const Analysis& analysis);
@@ -90,6 +109,7 @@ std::vector<Finding> findings_in(const Analysis& analysis);
 // For people, such as "1.25 ms", "3.1 MB" and "12,000".
 std::string time_text(Nanoseconds time);
 std::string bytes_text(std::uint64_t bytes);
+std::string rate_text(double bytes_per_second);
 std::string count_text(std::uint64_t count);
 
 }  // namespace railshmem::profile

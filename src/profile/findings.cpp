@@ -28,16 +28,64 @@ void find_in_line(const Analysis& analysis, const Line& line, std::vector<Findin
              "Call it once, after the loop. If only the order matters, use shmem_fence or a put-with-signal."});
 }
 
+bool is_notable(const Analysis& analysis, Nanoseconds delay) {
+    return delay >= std::max<Nanoseconds>(analysis.elapsed / 20, 5'000'000);
+}
+
+std::string pe_on_host(const Analysis& analysis, int pe) {
+    return "PE " + std::to_string(pe) + " on " + analysis.pes.at(static_cast<std::size_t>(pe)).host;
+}
+
+void find_causes(const Analysis& analysis, std::vector<Finding>& findings) {
+    if (const auto lock = analysis.locks.begin();
+        lock != analysis.locks.end() && lock->holder >= 0 && is_notable(analysis, lock->waited))
+        findings.push_back({"contended-lock", lock->taken.text(),
+                            "PEs waited " + time_text(lock->waited) + " for the lock " + lock->name + ". " +
+                                pe_on_host(analysis, lock->holder) + " held it longest, for " + time_text(lock->held) +
+                                ".",
+                            "Do less between this line and shmem_clear_lock, split the lock, or use an atomic."});
+    if (const auto sender = analysis.senders.begin();
+        sender != analysis.senders.end() && is_notable(analysis, sender->waited))
+        findings.push_back({"late-signal", sender->place.text(),
+                            "Waits for the signal " + sender->signal + " took " + time_text(sender->waited) +
+                                " until " + pe_on_host(analysis, sender->pe) + " sent it.",
+                            "Have that PE send earlier, or do other work before this line."});
+}
+
+void find_bad_rails(const Analysis& analysis, std::vector<Finding>& findings) {
+    std::map<std::string, double> peaks;  // by host
+    for (const auto& [key, rail] : analysis.rails) peaks[key.first] = std::max(peaks[key.first], rail.peak());
+    const auto times = [](std::uint64_t count) { return count == 1 ? "once" : count_text(count) + " times"; };
+    std::size_t found = 0;
+    for (const auto& [key, rail] : analysis.rails) {
+        if (rail.first_incident == INT64_MAX || rail.failures + rail.slowdowns + rail.paused == 0 || ++found > 6)
+            continue;
+        const std::string what = rail.failures > 0    ? "failed " + times(rail.failures)
+                                 : rail.slowdowns > 0 ? "was set aside as slow " + times(rail.slowdowns)
+                                                      : "went silent, and was connected anew";
+        findings.push_back(
+            {rail.failures > 0    ? "failed-rail"
+             : rail.slowdowns > 0 ? "slow-rail"
+                                  : "paused-rail",
+             "",
+             "On " + key.first + ", a link of " + rail.name + ' ' + what + ", from " + time_text(rail.first_incident) +
+                 " into the run." +
+                 (rail.paused > 0 ? " Work stood still there for " + time_text(rail.paused) + '.' : "") +
+                 " The rail reached " + rate_text(rail.peak()) + ", and the host's best " +
+                 rate_text(peaks[key.first]) + '.',
+             "Check the cable, the switch port and the MTU at both ends. oshbench links measures each link."});
+    }
+}
+
 void find_latecomer(const Analysis& analysis, std::vector<Finding>& findings) {
     const auto [pe, delay] = analysis.latecomer;
-    if (pe < 0 || delay < std::max<Nanoseconds>(analysis.elapsed / 20, 5'000'000)) return;
+    if (pe < 0 || !is_notable(analysis, delay)) return;
     const auto line = std::find_if(analysis.lines.begin(), analysis.lines.end(), [](const Line& one) {
         return one.kind == Kind::barrier || one.kind == Kind::collective;
     });
     findings.push_back({"late-pe", line->place.text(),
-                        "PE " + std::to_string(pe) + " on " + analysis.pes[static_cast<std::size_t>(pe)].host +
-                            " arrives last at barriers and collectives. The others wait " + time_text(delay) +
-                            " for it.",
+                        pe_on_host(analysis, pe) + " arrives last at barriers and collectives. The others wait " +
+                            time_text(delay) + " for it.",
                         "Give it less work before this line, or see whether it shares its core."});
 }
 
@@ -54,8 +102,8 @@ void find_crowded_threads(const Analysis& analysis, std::vector<Finding>& findin
 }
 
 void find_idle_rails(const Analysis& analysis, std::vector<Finding>& findings) {
-    std::map<std::string, std::pair<const Summary::Rail*, const Summary::Rail*>> hosts;  // the least and the most used
-    const auto load = [](const Summary::Rail* rail) { return rail->sent + rail->fetched; };
+    std::map<std::string, std::pair<const Rail*, const Rail*>> hosts;  // the least and the most used
+    const auto load = [](const Rail* rail) { return rail->sent + rail->fetched; };
     for (const auto& [key, rail] : analysis.rails) {
         auto& [least, most] = hosts[key.first];
         if (!least || load(&rail) < load(least)) least = &rail;
@@ -76,9 +124,12 @@ void find_idle_rails(const Analysis& analysis, std::vector<Finding>& findings) {
 
 std::vector<Finding> findings_in(const Analysis& analysis) {
     std::vector<Finding> findings;
+    find_bad_rails(analysis, findings);
+    const std::size_t most = findings.size() + 6;
     for (const Line& line : analysis.lines)
-        if (findings.size() < 6) find_in_line(analysis, line, findings);
+        if (findings.size() < most) find_in_line(analysis, line, findings);
     find_latecomer(analysis, findings);
+    find_causes(analysis, findings);
     find_crowded_threads(analysis, findings);
     find_idle_rails(analysis, findings);
     return findings;

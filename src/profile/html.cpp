@@ -22,7 +22,7 @@ p { margin: .2rem 0 .6rem; } p, small, th { color: var(--dim); } code { font: 13
 th { font-weight: 500; font-size: 13px; } summary { cursor: pointer; color: var(--dim); margin-top: .4rem; }
 .list td, .list th { text-align: right; padding: .25rem .6rem; border-bottom: 1px solid var(--rule); white-space: nowrap; }
 .list .name { text-align: left; white-space: normal; min-width: 8rem; }
-.bar { width: 9rem; min-width: 5rem; } .bar div { height: .7rem; background: rgb(var(--mark)); }
+svg { fill: rgb(var(--mark)); display: block; } .bar { width: 9rem; min-width: 5rem; } .bar div { height: .7rem; background: rgb(var(--mark)); }
 .matrix td { border: 1px solid var(--rule); width: 4.5rem; height: 1.7rem; text-align: center; font-size: 13px; white-space: nowrap; }
 .matrix th { padding: 0 .4rem; white-space: nowrap; } .dense td { width: .75rem; min-width: .75rem; height: .75rem; padding: 0; }
 .dense th { font-size: 10px; line-height: 1; padding: 0 .2rem 0 0; } .dense tr:first-child th { writing-mode: vertical-rl; padding: .2rem 0; }
@@ -95,7 +95,7 @@ void write_matrix(std::ostream& out, const Matrix& matrix) {
     for (const auto& row : matrix.cells)
         for (const Matrix::Cell& cell : row) most = std::max(most, cell.bytes);
     const bool is_dense = matrix.labels.size() > 12;
-    out << "<h2>Traffic</h2><p>Bytes of puts, gets and atomics. Each row is the " << matrix.unit
+    out << "<h2>Traffic</h2><p>Bytes of puts, gets, atomics and exchanges. Each row is the " << matrix.unit
         << " that called, and each column its target. The darkest is " << bytes_text(most)
         << ".</p>\n<div class=scroll><table class=\"matrix" << (is_dense ? " dense" : "") << "\"><tr><th>";
     for (const std::string& label : matrix.labels) out << "<th>" << Text{label};
@@ -132,6 +132,25 @@ void write_pes(std::ostream& out, const Analysis& analysis) {
                });
 }
 
+void write_causes(std::ostream& out, const Analysis& analysis) {
+    if (!analysis.locks.empty()) {
+        out << "<h2>Locks</h2>";
+        write_list(out, "<th class=name>Lock<th>Waited for<th>Held longest by<th>For<th class=name>Taken at",
+                   analysis.locks, 5, [&](const Causes::Lock& lock) {
+                       out << "<td class=name><code>" << Text{lock.name} << "</code><td>" << time_text(lock.waited)
+                           << "<td>" << (lock.holder < 0 ? "" : "PE " + std::to_string(lock.holder)) << "<td>"
+                           << time_text(lock.held) << "<td class=name><code>" << Text{lock.taken.text()} << "</code>";
+                   });
+    }
+    if (analysis.senders.empty()) return;
+    out << "<h2>Signals</h2><p>The longest waits, by the PE whose signal ended them.</p>\n";
+    write_list(out, "<th class=name>Line<th class=name>Signal<th>Sender<th>Waited", analysis.senders, 5,
+               [&](const Causes::Sender& sender) {
+                   out << "<td class=name><code>" << Text{sender.place.text()} << "</code><td class=name><code>"
+                       << Text{sender.signal} << "</code><td>PE " << sender.pe << "<td>" << time_text(sender.waited);
+               });
+}
+
 void write_rails(std::ostream& out, const Analysis& analysis) {
     out << "<h2>Rails</h2>";
     if (analysis.rails.empty()) {
@@ -139,13 +158,22 @@ void write_rails(std::ostream& out, const Analysis& analysis) {
         return;
     }
     std::uint64_t most = 0;
-    for (const auto& [key, rail] : analysis.rails) most = std::max(most, rail.sent + rail.fetched);
-    write_list(out, "<th class=name>Host<th class=name>NIC<th>Sent<th>Fetched<th>", analysis.rails, 16,
-               [&](const auto& entry) {
-                   const Summary::Rail& rail = entry.second;
+    double peak = 0;
+    for (const auto& [key, rail] : analysis.rails)
+        most = std::max(most, rail.sent + rail.fetched), peak = std::max(peak, rail.peak());
+    write_list(out,
+               "<th class=name>Host<th class=name>NIC<th>Sent<th>Fetched<th><th>Rate over the "
+               "run<th>Peak<th>Failures<th>Paused",
+               analysis.rails, 16, [&](const auto& entry) {
+                   const Rail& rail = entry.second;
                    out << "<td class=name>" << Text{entry.first.first} << "<td class=name>" << Text{rail.name} << "<td>"
                        << bytes_text(rail.sent) << "<td>" << bytes_text(rail.fetched)
-                       << bar(rail.sent + rail.fetched, most);
+                       << bar(rail.sent + rail.fetched, most)
+                       << "<td><svg width=140 height=20 preserveAspectRatio=none viewBox=\"0 0 " << rail.rates.size()
+                       << " 100\"><path d=\"M0 100";
+                   for (const double rate : rail.rates) out << 'V' << 100 - percent(rate, peak) << "h1";
+                   out << "V100\"/></svg><td>" << rate_text(rail.peak()) << "<td>" << rail.failures + rail.slowdowns
+                       << "<td>" << (rail.paused > 0 ? time_text(rail.paused) : "");
                });
 }
 
@@ -165,6 +193,7 @@ void write_html(std::ostream& out, const Analysis& analysis) {
             << (finding.place.empty() ? "" : "</code> ") << Text{finding.text} << "<p>" << Text{finding.remedy}
             << "</p></div>\n";
     write_lines(out, analysis);
+    write_causes(out, analysis);
     write_matrix(out, analysis.matrix);
     write_pes(out, analysis);
     write_rails(out, analysis);

@@ -1,3 +1,4 @@
+#include <cmath>
 #include <iomanip>
 #include <utility>
 
@@ -20,26 +21,31 @@ void write_array(std::ostream& out, const Items& items, const Write& write, cons
     out << ']';
 }
 
-}  // namespace
-
-std::string printable(std::string_view text) {
-    std::string result;
-    for (std::size_t at = 0; at < text.size();) {
-        const auto byte = [&](std::size_t n) {
-            return at + n < text.size() ? static_cast<unsigned char>(text[at + n]) : 0U;
-        };
-        const unsigned first = byte(0);
-        const std::size_t length = first < 0x80 ? 1 : first < 0xe0 ? 2 : first < 0xf0 ? 3 : 4;
-        const unsigned least = first == 0xe0 ? 0xa0 : first == 0xf0 ? 0x90 : 0x80;
-        const unsigned most = first == 0xed ? 0x9f : first == 0xf4 ? 0x8f : 0xbf;
-        bool is_sound = length == 1 ? first >= ' ' && first != 0x7f
-                                    : first >= 0xc2 && first <= 0xf4 && byte(1) >= least && byte(1) <= most;
-        for (std::size_t n = 2; n < length; ++n) is_sound &= byte(n) >> 6 == 2;
-        result += is_sound ? text.substr(at, length) : "?";
-        at += is_sound ? length : 1;
+// A counter for its rate, and a row of its own for the rest.
+void write_rail(std::ostream& out, const RailHistory& rail, int process, long row) {
+    const auto open = [&](const char* phase, const std::string& name, Nanoseconds time) {
+        out << ",\n"
+            << R"({"ph": ")" << phase << R"(", "name": )" << json_text(name) << R"(, "pid": )" << process
+            << R"(, "tid": )" << row << R"(, "ts": )" << 1e6 * seconds(time);
+    };
+    for (std::size_t n = 1; n <= rail.points.size() && rail.sent + rail.fetched > 0; ++n) {
+        open("C", rail.name, rail.points[n - 1].time);
+        out << R"(, "args": {"MB/s": )" << (n < rail.points.size() ? rail.rate_before(n) / 1e6 : 0.0) << "}}";
     }
-    return result;
+    if (rail.incidents.empty()) return;
+    open("M", "thread_name", 0);
+    out << R"(, "args": {"name": )" << json_text(rail.name) << "}}";
+    // Slices of one row may not overlap, though the pauses of its links do.
+    Nanoseconds free_from = 0;
+    for (const auto& [kind, time, length] : rail.incidents) {
+        constexpr std::array names{"link failed", "link set aside as slow", "link in use again", "pause"};
+        const Nanoseconds start = std::max(time - length, std::exchange(free_from, time));
+        open(length > 0 ? "X" : "i", names.at(static_cast<std::size_t>(kind)), start);
+        length > 0 ? out << R"(, "dur": )" << 1e6 * seconds(time - start) << '}' : out << R"(, "s": "t"})";
+    }
 }
+
+}  // namespace
 
 void write_json(std::ostream& out, const Analysis& analysis) {
     out << std::fixed << std::setprecision(9) << R"({"program": )" << json_text(analysis.program) << R"(, "seconds": )"
@@ -74,7 +80,22 @@ void write_json(std::ostream& out, const Analysis& analysis) {
     out << "},\n\"rails\": ";
     write_array(out, analysis.rails, [&](const auto& entry) {
         out << R"({"host": )" << json_text(entry.first.first) << R"(, "device": )" << json_text(entry.second.name)
-            << R"(, "bytes_sent": )" << entry.second.sent << R"(, "bytes_fetched": )" << entry.second.fetched << '}';
+            << R"(, "bytes_sent": )" << entry.second.sent << R"(, "bytes_fetched": )" << entry.second.fetched
+            << R"(, "failures": )" << entry.second.failures << R"(, "slowdowns": )" << entry.second.slowdowns
+            << R"(, "seconds_paused": )" << seconds(entry.second.paused) << R"(, "bytes_per_second": )";
+        write_array(out, entry.second.rates, [&](double rate) { out << std::lround(rate); }, "");
+        out << '}';
+    });
+    out << ",\n\"locks\": ";
+    write_array(out, analysis.locks, [&](const Causes::Lock& lock) {
+        out << R"({"lock": )" << json_text(lock.name) << R"(, "seconds_waited": )" << seconds(lock.waited)
+            << R"(, "holder": )" << (lock.holder < 0 ? "null" : std::to_string(lock.holder)) << R"(, "seconds_held": )"
+            << seconds(lock.held) << R"(, "place": )" << json_text(lock.taken.text()) << '}';
+    });
+    out << ",\n\"signals\": ";
+    write_array(out, analysis.senders, [&](const Causes::Sender& sender) {
+        out << R"({"signal": )" << json_text(sender.signal) << R"(, "place": )" << json_text(sender.place.text())
+            << R"(, "sender": )" << sender.pe << R"(, "seconds_waited": )" << seconds(sender.waited) << '}';
     });
     out << ",\n\"pes\": ";
     write_array(out, analysis.pes, [&](const Pe& pe) {
@@ -96,6 +117,8 @@ void write_trace(std::ostream& out, const Summary& summary, int pe, int pes) {
             << (pe + 1) * 1000L + event.thread << R"(, "ts": )" << 1e6 * seconds(event.start) << R"(, "dur": )"
             << 1e6 * seconds(event.length) << R"(, "args": {"at": )" << json_text(place.text()) << "}}";
     }
+    for (const RailHistory& rail : summary.rails)
+        write_rail(out, rail, pe + 1, (pe + 1) * 1000L + 900 + (&rail - summary.rails.data()));
     if (pe + 1 == pes) out << "\n]}\n";
 }
 

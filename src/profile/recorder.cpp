@@ -6,6 +6,8 @@
 #include <string_view>
 #include <utility>
 
+#include "profile/python.hpp"
+
 namespace railshmem::profile {
 namespace {
 
@@ -50,6 +52,14 @@ int in_world(shmem_ctx_t context, int pe) {
     return team == SHMEM_TEAM_WORLD ? pe : pshmem_team_translate_pe(team, pe, SHMEM_TEAM_WORLD);
 }
 
+[[gnu::noinline]] void note_signal(ThreadLog& log, const void* word, int pe) {
+    Recorder& all = recorder();
+    const Nanoseconds time = clock_now() - all.started;
+    const std::size_t hash =
+        (reinterpret_cast<std::uintptr_t>(word) / 8 * 61 + static_cast<std::size_t>(pe)) % log.last_signals.size();
+    all.signals.add({time, time - std::exchange(log.last_signals[hash], time), word, nullptr, pe});
+}
+
 }  // namespace
 
 Nanoseconds clock_now() {
@@ -70,7 +80,7 @@ ThreadLog& Recorder::take_log() {
     return **free;
 }
 
-Site& ThreadLog::find(const void* address, const char* routine) {
+Site& ThreadLog::find(const void* address, const char* routine, bool is_python_line) {
     for (std::size_t index = reinterpret_cast<std::uintptr_t>(address) * 0x9e3779b97f4a7c15U >> 40;; ++index) {
         Site& site = sites[index % most_sites];
         const char* known = site.routine.load(std::memory_order_relaxed);
@@ -83,50 +93,48 @@ Site& ThreadLog::find(const void* address, const char* routine) {
         }
         ++used_sites;
         site.address = address;
+        site.is_python_line = is_python_line && address;
+        site.is_from_python = !is_python_line && is_called_by_python(address);
         site.kind = kind_of(routine);
         site.routine = routine;
         return site;
     }
 }
 
-void Timeline::add(const Event& event) {
-    const std::lock_guard lock(mutex_);
-    events_.push_back(event);
-    if (events_.size() < capacity_) return;
-    const auto middle = events_.begin() + static_cast<std::ptrdiff_t>(capacity_ / 2);
-    std::nth_element(events_.begin(), middle, events_.end(),
-                     [](const Event& a, const Event& b) { return a.length > b.length; });
-    shortest_ = middle->length + 1;
-    events_.erase(middle, events_.end());
+void Call::add_traffic(int pe, std::size_t bytes) {
+    const Recorder& all = recorder();
+    if (pe < 0 || pe >= all.pes) return;
+    Traffic& traffic =
+        own_log->traffic[static_cast<std::size_t>(all.pes_per_target == 1 ? pe : pe / all.pes_per_target)];
+    traffic.calls.add(1);
+    traffic.bytes.add(bytes);
 }
 
-std::vector<Event> Timeline::events() {
-    const std::lock_guard lock(mutex_);
-    return events_;
-}
-
-Call::Call(const void* address, const char* routine, std::size_t bytes, int pe, shmem_ctx_t context) {
+Call::Call(const void* address, const char* routine, std::size_t bytes, int pe, shmem_ctx_t context, const void* word) {
+    is_in_call = true;
     Recorder& all = recorder();
     if (!all.is_on.load(std::memory_order_relaxed)) return;
     ThreadLog& log = own_log ? *own_log : adopt_log();
-    Site& site = log.find(address, routine);
+    site_ = &log.find(address, routine);
+    if (site_->is_from_python) [[unlikely]]
+        site_ = &log.find(python_line(), routine, true);
+    Site& site = *site_;
     site.calls.add(1);
     site.bytes.add(bytes);
     if (context != SHMEM_CTX_DEFAULT && pe >= 0) pe = in_world(context, pe);
-    if (pe >= 0 && pe < all.pes) {
-        Traffic& traffic =
-            log.traffic[static_cast<std::size_t>(all.pes_per_target == 1 ? pe : pe / all.pes_per_target)];
-        traffic.calls.add(1);
-        traffic.bytes.add(bytes);
-    }
+    add_traffic(pe, bytes);
+    if (word) [[unlikely]]
+        pe >= 0 ? note_signal(log, word, pe) : void(word_ = site.kind == Kind::wait ? word : nullptr);
     log.puts_since_quiet += site.kind == Kind::put;
     if (site.kind == Kind::quiet) site.lone_puts.add(std::exchange(log.puts_since_quiet, 0) == 1);
     if (site.until_timed > 0) {
         --site.until_timed;
         return;
     }
-    site_ = &site;
+    is_timed_ = true;
     start_ = site.is_coarse ? last_tick() : clock_now();
+    log.open_since.set(start_);
+    log.open_site.set(site_);
 }
 
 // Reading the clock costs more than a put. So of calls that are mostly short, about one in 32 is timed, at uneven
@@ -137,9 +145,14 @@ void Call::end() {
     Site& site = *site_;
     ThreadLog& log = *own_log;
     constexpr Nanoseconds short_call = 2000;
+    log.open_site.set(nullptr);
+    const auto note_wait = [&](Nanoseconds length) {
+        if (word_ && length > 50 * short_call) all.waits.add({clock_now() - all.started, length, word_, site_, 0});
+    };
     if (site.is_coarse) {
         if (const Nanoseconds ticks = last_tick() - start_; ticks > 0) {
             site.time.add(ticks);
+            note_wait(ticks);
             site.is_coarse = site.time.get() <= short_call * static_cast<Nanoseconds>(site.calls.get());
         }
         return;
@@ -148,12 +161,10 @@ void Call::end() {
     // A long one among short ones has probably lost its core, which says nothing of the calls that were not timed.
     const Nanoseconds usual = site.time.get() / static_cast<Nanoseconds>(site.calls.get());
     site.time.add(length + (site.weight - 1) * std::min(length, 64 * usual + 1000));
-    if (all.timeline.is_on()) {
-        if (length >= all.timeline.shortest())
-            all.timeline.add(
-                {start_ - all.started, length, static_cast<std::uint32_t>(&site - log.sites.data()), log.number});
-        return;
-    }
+    note_wait(length);
+    if (all.timeline.is_on())
+        return all.timeline.add(
+            {start_ - all.started, length, static_cast<std::uint32_t>(&site - log.sites.data()), log.number});
     const bool waits = site.kind == Kind::barrier || site.kind == Kind::collective || site.kind == Kind::wait;
     const bool is_short = site.calls.get() >= (waits ? 16384 : 256) && std::max(usual, length) <= short_call;
     log.random = log.random * 1664525 + 1013904223;

@@ -1,6 +1,7 @@
 // The profiler's start and end, which the library calls.
 #include <shmemx.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -8,7 +9,9 @@
 #include <filesystem>
 #include <fstream>
 
+#include "base/thread.hpp"
 #include "profile/reports.hpp"
+#include "profile/sigterm.hpp"
 
 namespace railshmem::profile {
 namespace {
@@ -29,7 +32,8 @@ struct Session {
 };
 Session* session = nullptr;
 
-void say(const std::string& text) { std::fputs(("railshmem: " + text + '\n').c_str(), stderr); }
+// A thread that SIGTERM has interrupted may hold the lock of stderr.
+void say(const std::string& text) { dprintf(STDERR_FILENO, "railshmem: %s\n", text.c_str()); }
 
 // Before the job has spent its time, and without touching an older report.
 void check_path(const std::string& path) {
@@ -57,7 +61,12 @@ void start(int pe, int pes) {
         all.clock_cost = std::min(all.clock_cost, clock_now() - before);
     }
     all.started = clock_now();
+    for (Longest<WordEvent>* log : {&all.waits, &all.signals}) log->reserve(1024);
     all.is_on = true;
+    catch_sigterm();
+    start_thread("shmem-profile", [&all] {
+        for (;; serve_sigterm()) all.rails.sample(clock_now() - all.started);
+    }).detach();
 }
 
 const void* give(std::size_t* size) {
@@ -77,7 +86,9 @@ void print_costliest(const Analysis& analysis) {
                       count_text(line.total.calls).c_str(), bytes_text(line.total.bytes).c_str());
         text += figures.data() + printable(line.place.text()) + ", " + line.place.routine;
     }
-    say(text);
+    say(!analysis.lines.empty() ? text
+                                : "the profile has no calls. Routines that are looked up in the library's own handle "
+                                  "pass the profiler by: with ctypes, call them through CDLL(None).");
 }
 
 void close(std::ofstream& file, const std::string& path, const char* what) {

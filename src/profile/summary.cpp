@@ -9,6 +9,8 @@
 #include <fstream>
 #include <map>
 
+#include "profile/python.hpp"
+
 namespace railshmem::profile {
 namespace {
 
@@ -25,17 +27,19 @@ void traverse(Summary& summary, const Move& move) {
         ((sized(arrays), move(arrays.data(), arrays.size() * sizeof arrays[0])), ...);
     };
     plain(summary.has_one_core, summary.threads, summary.elapsed);
-    flat(summary.host, summary.cpus, summary.targets, summary.events);
+    flat(summary.host, summary.cpus, summary.targets, summary.events, summary.locks, summary.sends, summary.waits);
     sized(summary.entries);
     for (auto& [place, kind, cost] : summary.entries) {
         flat(place.routine, place.file, place.function);
         plain(place.line, kind, cost);
     }
     sized(summary.rails);
-    for (auto& [name, sent, fetched] : summary.rails) {
-        flat(name);
-        plain(sent, fetched);
+    for (RailHistory& rail : summary.rails) {
+        flat(rail.name, rail.points, rail.incidents);
+        plain(rail.sent, rail.fetched, rail.failures, rail.slowdowns, rail.returns, rail.paused);
     }
+    sized(summary.words);
+    for (auto& [word, name] : summary.words) plain(word), flat(name);
 }
 
 std::string first_line(const std::filesystem::path& path) {
@@ -90,25 +94,38 @@ void describe_threads(Summary& summary) {
         cores.size() == 1 && (CPU_COUNT(&cpus) == 1 || CPU_COUNT(&cpus) < sysconf(_SC_NPROCESSORS_ONLN));
 }
 
-// A line may have several calls, as in an unrolled loop, and several threads.
-void add_calls(Summary& summary, Recorder& all) {
+Place place_of(const Site& site, std::map<const void*, shmemx_call_t>& described) {
+    if (!site.address) return {site.routine.load(), "", "elsewhere"};
+    if (const auto* python = static_cast<const PythonLine*>(site.address); site.is_python_line)
+        return {site.routine.load(), python->file, python->function, python->line};
+    const auto [call, is_new] = described.try_emplace(site.address);
+    if (is_new) shmemx_describe_call(site.address, &call->second);
+    return {site.routine.load(), call->second.file, call->second.function, call->second.line};
+}
+
+using EntryNumbers = std::map<const Site*, std::uint32_t>;
+
+// A line may have several calls, as in an unrolled loop, and several threads. One that has not returned counts so far.
+EntryNumbers add_calls(Summary& summary, Recorder& all) {
     const std::lock_guard lock(all.mutex);
     std::map<const void*, shmemx_call_t> described;
     std::map<Place, std::uint32_t> numbers;
-    std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> entry_of;  // by thread and site
+    EntryNumbers entry_of;
     std::map<std::uint64_t, Summary::Target> targets;
     for (const auto& log : all.logs) {
+        const Site* open = log->open_site.get();
+        const Nanoseconds open_since = log->open_since.get() - all.started;
+        const Nanoseconds open_time = std::max<Nanoseconds>(summary.elapsed - open_since, 0);
         for (const Site& site : log->sites) {
-            const char* routine = site.routine;
-            if (!routine) continue;
-            const auto [call, is_new] = described.try_emplace(site.address);
-            if (is_new && site.address) shmemx_describe_call(site.address, &call->second);
-            const Place place{routine, call->second.file, site.address ? call->second.function : "elsewhere",
-                              call->second.line};
+            if (!site.routine || site.is_from_python) continue;
+            const Place place = place_of(site, described);
             const std::uint32_t number = numbers.try_emplace(place, numbers.size()).first->second;
             if (number == summary.entries.size()) summary.entries.push_back({place, site.kind, {}});
-            summary.entries[number].cost += {site.calls.get(), site.bytes.get(), site.time.get(), site.lone_puts.get()};
-            entry_of[{log->number, &site - log->sites.data()}] = number;
+            summary.entries[number].cost += {site.calls.get(), site.bytes.get(),
+                                             site.time.get() + (&site == open ? open_time : 0), site.lone_puts.get()};
+            entry_of[&site] = number;
+            if (&site == open && all.timeline.is_on())
+                summary.events.push_back({open_since, open_time, number, log->number});
         }
         for (std::size_t index = 0; index < log->traffic.size(); ++index) {
             const Traffic& traffic = log->traffic[index];
@@ -119,12 +136,34 @@ void add_calls(Summary& summary, Recorder& all) {
         }
     }
     for (const auto& entry : targets) summary.targets.push_back(entry.second);
-    for (Event event : all.timeline.events())
-        if (const auto entry = entry_of.find({event.thread, event.site}); entry != entry_of.end()) {
+    for (Event event : all.timeline.items())
+        if (const auto entry = entry_of.find(&all.logs[event.thread]->sites[event.site]); entry != entry_of.end()) {
             event.site = entry->second;
             summary.events.push_back(event);
         }
     summary.threads = static_cast<int>(std::max<std::size_t>(all.logs.size(), 1));
+    return entry_of;
+}
+
+void add_words(Summary& summary, Recorder& all, const EntryNumbers& entry_of) {
+    std::map<const void*, std::uint64_t> named;
+    const auto name = [&](const void* word) {
+        const auto [entry, is_new] = named.try_emplace(word);
+        if (std::array<char, 128> text{}; is_new) {
+            entry->second = shmemx_describe_address(word, text.data(), text.size());
+            summary.words.emplace_back(entry->second, text.data());
+        }
+        return entry->second;
+    };
+    for (const LockLog::Use& use : all.locks.uses())
+        if (entry_of.contains(use.site))
+            summary.locks.push_back({name(use.lock), entry_of.at(use.site), use.waited, use.held});
+    for (const WordEvent& wait : all.waits.items())
+        if (entry_of.contains(wait.site))
+            summary.waits.push_back({name(wait.word), entry_of.at(wait.site), wait.end, wait.length});
+    for (const WordEvent& send : all.signals.items())
+        summary.sends.push_back({shmemx_describe_address(send.word, nullptr, 0),
+                                 static_cast<std::uint64_t>(send.target), send.end, send.length});
 }
 
 }  // namespace
@@ -135,11 +174,9 @@ Summary Summary::of_this_pe() {
     std::array<char, 256> host{};
     gethostname(host.data(), host.size() - 1);
     summary.host = host.data();
-    add_calls(summary, recorder());
+    summary.rails = recorder().rails.histories(summary.elapsed);
+    add_words(summary, recorder(), add_calls(summary, recorder()));
     describe_threads(summary);
-    std::vector<shmemx_rail_t> rails(static_cast<std::size_t>(std::max(shmemx_query_rails(nullptr, 0, 0), 0)));
-    shmemx_query_rails(rails.data(), static_cast<int>(rails.size()), sizeof(shmemx_rail_t));
-    for (const shmemx_rail_t& rail : rails) summary.rails.push_back({rail.device, rail.bytes_sent, rail.bytes_fetched});
     return summary;
 }
 

@@ -40,14 +40,23 @@ struct Summary {
         std::uint64_t calls;
         std::uint64_t bytes;
     };
-    struct Rail {
-        std::string name;
-        std::uint64_t sent = 0;
-        std::uint64_t fetched = 0;
+    // Symmetric words have the numbers of shmemx_describe_address.
+    struct Lock {
+        std::uint64_t word;
+        std::uint64_t entry;
+        Nanoseconds waited;
+        Nanoseconds held;
+    };
+    struct Signal {
+        std::uint64_t word;
+        std::uint64_t pe_or_entry;  // the target of a send, or the line of a wait
+        Nanoseconds end;
+        Nanoseconds length;
     };
 
     static Summary of_this_pe();
     [[nodiscard]] std::string packed();
+    // No bytes give that of a PE which did nothing.
     static Summary unpacked(std::string_view bytes);
 
     std::string host;
@@ -57,7 +66,11 @@ struct Summary {
     Nanoseconds elapsed = 0;
     std::vector<Entry> entries;
     std::vector<Target> targets;
-    std::vector<Rail> rails;
+    std::vector<RailHistory> rails;
+    std::vector<std::pair<std::uint64_t, std::string>> words;  // the names of locks and of awaited signals
+    std::vector<Lock> locks;
+    std::vector<Signal> sends;
+    std::vector<Signal> waits;
     std::vector<Event> events;  // whose sites count among the entries
 };
 

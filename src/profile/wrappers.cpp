@@ -3,10 +3,12 @@
 #include <shmemx.h>
 
 #include <numeric>
+#include <span>
 
 #include "profile/recorder.hpp"
 
 using railshmem::profile::Call;
+using railshmem::profile::recorder;
 
 namespace {
 
@@ -14,12 +16,13 @@ namespace {
 struct Work {
     std::size_t bytes = 0;
     int pe = -1;
+    const void* word = nullptr;
 };
 
 // clang-format off
 // NOLINTBEGIN(readability-named-parameter)
 Work transfer(size_t width, const void*, const void*, size_t count, int pe) { return {width * count, pe}; }
-Work transfer(size_t width, const void*, const void*, size_t count, uint64_t*, uint64_t, int, int pe) { return {width * count, pe}; }
+Work transfer(size_t width, const void*, const void*, size_t count, uint64_t* signal, uint64_t, int, int pe) { return {width * count, pe, signal}; }
 Work transfer(size_t width, const void*, const void*, ptrdiff_t, ptrdiff_t, size_t count, int pe) { return {width * count, pe}; }
 Work transfer(size_t width, const void*, const void*, ptrdiff_t, ptrdiff_t, size_t block, size_t count, int pe) { return {width * block * count, pe}; }
 
@@ -31,9 +34,8 @@ Work on_set(size_t width, const void*, const void*, size_t count, int, int, int,
 Work on_set(size_t width, const void*, const void*, ptrdiff_t, ptrdiff_t, size_t count, int, int, int, long*) { return {width * count}; }
 Work on_set(size_t width, const void*, const void*, int count, int, int, int, const void*, long*) { return {width * static_cast<size_t>(count)}; }
 
-Work exchanged(shmem_team_t team, void*, size_t, size_t*, const void*, const size_t* counts, const size_t*, size_t width) {
-    return {width * std::accumulate(counts, counts + (counts ? std::max(pshmem_team_n_pes(team), 0) : 0), size_t{0})};
-}
+Work watched(uint64_t* word, int, uint64_t) { return {0, -1, word}; }
+Work watched(auto...) { return {}; }
 // NOLINTEND(readability-named-parameter)
 
 }  // namespace
@@ -46,7 +48,7 @@ Work exchanged(shmem_team_t team, void*, size_t, size_t*, const void*, const siz
 #define WRAP(Result, name, parameters, arguments, work, context)                     \
     extern "C" [[gnu::visibility("default")]] Result name parameters {                                             \
         const Work moved = work;                                                     \
-        const Call call(__builtin_return_address(0), #name, moved.bytes, moved.pe, context); \
+        const Call call(__builtin_return_address(0), #name, moved.bytes, moved.pe, context, moved.word); \
         return p##name arguments;                                                    \
     }
 #define PLAIN(Result, name, ...) WRAP(Result, name, (PARAMETERS(__VA_ARGS__)), (ARGUMENTS(__VA_ARGS__)), Work{}, SHMEM_CTX_DEFAULT)
@@ -57,6 +59,8 @@ Work exchanged(shmem_team_t team, void*, size_t, size_t*, const void*, const siz
 #define ON_TEAM(...) on_team(width, __VA_ARGS__)
 #define ON_SET(...) on_set(width, __VA_ARGS__)
 #define WORD(...) (Work{width, argument1_})
+#define SIGNAL(...) (Work{width, argument1_, argument3_})
+#define WATCHED(...) watched(__VA_ARGS__)
 #define NOTHING(...) Work{}
 
 #define ONE_FORM(prefix, WORK, head, operation, Result, ...) \
@@ -94,15 +98,15 @@ WITHOUT_CONTEXT(WORD, , _swap, long, long*, long, int)
 }  // namespace of_the_untyped_swap
 namespace of_signals {
 constexpr size_t width = sizeof(uint64_t);
-WITH_CONTEXT(WORD, , _signal_set, void, uint64_t*, uint64_t, int)
-WITH_CONTEXT(WORD, , _signal_add, void, uint64_t*, uint64_t, int)
+WITH_CONTEXT(SIGNAL, , _signal_set, void, uint64_t*, uint64_t, int)
+WITH_CONTEXT(SIGNAL, , _signal_add, void, uint64_t*, uint64_t, int)
 }  // namespace of_signals
 
-RAILSHMEM_WAIT_TYPES(TYPED, RAILSHMEM_WAIT_AND_TEST, WITHOUT_CONTEXT, NOTHING)
+RAILSHMEM_WAIT_TYPES(TYPED, RAILSHMEM_WAIT_AND_TEST, WITHOUT_CONTEXT, WATCHED)
 RAILSHMEM_ACTIVE_SET_INTEGER_TYPES(TYPED, RAILSHMEM_OLD_WAIT, WITHOUT_CONTEXT, NOTHING)
 PLAIN(void, shmem_wait, long*, long)
 PLAIN(void, shmem_wait_until, long*, int, long)
-PLAIN(uint64_t, shmem_signal_wait_until, uint64_t*, int, uint64_t)
+WITHOUT_CONTEXT(WATCHED, , _signal_wait_until, uint64_t, uint64_t*, int, uint64_t)
 PLAIN(uint64_t, shmem_signal_fetch, const uint64_t*)
 
 FAMILY_OF(, mem, void, 1, RAILSHMEM_DATA_MOVEMENT, WITHOUT_CONTEXT, ON_TEAM)
@@ -128,7 +132,6 @@ RAILSHMEM_HALF_TYPES(TYPED, RAILSHMEM_REDUCE_HALVES, EXTENSION, ON_TEAM)
 RAILSHMEM_FLOAT_TYPES(TYPED, RAILSHMEM_ATOMIC_REAL_SUM, EXTENSION_WITH_CONTEXT, WORD)
 RAILSHMEM_EXTENDED_AMO_TYPES(TYPED, RAILSHMEM_ATOMIC_EXTREMES, EXTENSION_WITH_CONTEXT, WORD)
 EXTENSION(BY_USER, , _user_reduce, int, shmem_team_t, void*, const void*, size_t, size_t, shmemx_combine_t, void*)
-EXTENSION(exchanged, , _exchange, int, shmem_team_t, void*, size_t, size_t*, const void*, const size_t*, const size_t*, size_t)
 }  // namespace of_extensions
 namespace of_requests {
 FAMILY_OF(, mem, void, 1, RAILSHMEM_EVEN_MOVEMENT, LATER, ON_TEAM)
@@ -154,9 +157,6 @@ PLAIN(void, shmem_ctx_pe_quiet, shmem_ctx_t, const int*, size_t)
 PLAIN(int, shmem_team_sync, shmem_team_t)
 PLAIN(void, shmem_barrier, int, int, int, long*)
 PLAIN(void, shmem_sync, int, int, int, long*)
-PLAIN(void, shmem_set_lock, long*)
-PLAIN(int, shmem_test_lock, long*)
-PLAIN(void, shmem_clear_lock, long*)
 
 PLAIN(void*, shmem_malloc, size_t)
 PLAIN(void*, shmem_malloc_with_hints, size_t, long)
@@ -180,7 +180,48 @@ PLAIN(void, shmem_ctx_session_stop, shmem_ctx_t)
 // NOLINTEND(bugprone-macro-parentheses)
 // clang-format on
 
-extern "C" void shmem_pcontrol(int level, ...) {
-    railshmem::profile::Recorder& recorder = railshmem::profile::recorder();
-    recorder.is_on = level > 0 && recorder.pes > 0;
+#pragma GCC visibility push(default)
+
+extern "C" int shmemx_exchange(shmem_team_t team, void* dest, size_t capacity, size_t* received, const void* source,
+                               const size_t* counts, const size_t* offsets, size_t width) {
+    const std::span blocks(counts, counts ? static_cast<size_t>(std::max(pshmem_team_n_pes(team), 0)) : 0);
+    const Call call(__builtin_return_address(0), __func__,
+                    width * std::accumulate(blocks.begin(), blocks.end(), size_t{0}));
+    const int result = pshmemx_exchange(team, dest, capacity, received, source, counts, offsets, width);
+    for (size_t member = 0; member < blocks.size() && call.site() && result == 0; ++member)
+        if (blocks[member] > 0)
+            Call::add_traffic(pshmem_team_translate_pe(team, static_cast<int>(member), SHMEM_TEAM_WORLD),
+                              width * blocks[member]);
+    return result;
 }
+
+extern "C" void shmem_set_lock(long* lock) {
+    const Call call(__builtin_return_address(0), __func__);
+    recorder().locks.asks(lock, call.site());
+    pshmem_set_lock(lock);
+    recorder().locks.holds(lock, call.site());
+}
+
+extern "C" int shmem_test_lock(long* lock) {
+    const Call call(__builtin_return_address(0), __func__);
+    const int is_taken = pshmem_test_lock(lock);
+    if (!is_taken) recorder().locks.holds(lock, call.site());
+    return is_taken;
+}
+
+extern "C" void shmem_clear_lock(long* lock) {
+    const Call call(__builtin_return_address(0), __func__);
+    pshmem_clear_lock(lock);
+    recorder().locks.leaves(lock);
+}
+
+// It is not recorded, since it writes the profile.
+extern "C" void shmem_finalize() {
+    railshmem::profile::is_in_call = true;
+    pshmem_finalize();
+    railshmem::profile::is_in_call = false;
+}
+
+extern "C" void shmem_pcontrol(int level, ...) { recorder().is_on = level > 0 && recorder().pes > 0; }
+
+#pragma GCC visibility pop

@@ -60,7 +60,7 @@ bool ExtraHeaps::make_device_heap(std::size_t first_block) {
         added.residence = gpu.adopt({added.memory.get(), size});
         if (routes.network) added.copier = std::make_unique<RecordCopier>(gpu);
     });
-    if (any_complains(failure.empty() ? "" : concat(current_routine, " returns NULL on all PEs: ", failure)))
+    if (any_complains(failure.empty() ? "" : concat(current_call.routine, " returns NULL on all PEs: ", failure)))
         return false;
     const Extent memory = added.heap.memory;
     add(std::move(added));

@@ -73,7 +73,7 @@ std::byte* Heap::take(std::size_t size, std::size_t alignment) {
         return memory_.base + *offset;
     }
     if (routes.me == 0 && !std::exchange(has_hinted_, true))
-        warn(current_routine, " of ", size_text(size), " returns NULL: the ", is_device ? "device" : "symmetric",
+        warn(current_call.routine, " of ", size_text(size), " returns NULL: the ", is_device ? "device" : "symmetric",
              " heap has ", size_text(allocator_.available()), " free of ", size_text(allocator_.capacity()), ". Raise ",
              is_device ? "SHMEM_DEVICE_SIZE." : "SHMEM_SYMMETRIC_SIZE.");
     return nullptr;
@@ -94,6 +94,7 @@ void* Heap::allocate(const Request& request) {
     const bool can_align = std::has_single_bit(request.alignment) && request.alignment <= largest_alignment_;
     std::byte* block = can_align ? take(request.size, request.alignment) : nullptr;
     if (block && request.zeroed) std::memset(block, 0, request.size);
+    count();
     if (request.synchronizes) barrier();
     return block;
 }
@@ -125,6 +126,7 @@ void* Heap::reallocate(void* block, std::size_t size) {
         copy_anywhere(result, block, std::min(size, old_size));
         give_back(offset);
     }
+    count();
     barrier();
     return result;
 }
@@ -135,6 +137,7 @@ void Heap::free(void* block) {
     check_call(world_, "block ", Object{block});
     barrier();
     give_back(memory_.offset_of(block));
+    count();
 }
 
 }  // namespace railshmem

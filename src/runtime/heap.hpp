@@ -34,6 +34,8 @@ public:
     [[nodiscard]] bool holds(const void* address) const { return memory_.holds(address, 1); }
     [[nodiscard]] std::size_t capacity() const { return allocator_.capacity(); }
     [[nodiscard]] std::size_t available() const { return allocator_.available() + resting_bytes_; }
+    // Any thread may ask this one.
+    [[nodiscard]] std::size_t in_use() const { return in_use_; }
     // Null unless it is guarded.
     [[nodiscard]] const BlockRegister* blocks() const { return blocks_ ? &*blocks_ : nullptr; }
 
@@ -45,6 +47,7 @@ private:
     void rest(std::size_t offset);
     void wake_beyond(std::size_t most_bytes);
     [[nodiscard]] std::size_t size_of(void* block) const;
+    void count() { in_use_.store(capacity() - available(), std::memory_order_relaxed); }
     void barrier();
 
     Extent memory_;
@@ -55,6 +58,7 @@ private:
     std::optional<BlockRegister> blocks_;
     std::deque<std::pair<std::size_t, std::size_t>> resting_;  // the offsets and sizes of freed blocks, oldest first
     std::size_t resting_bytes_ = 0;
+    std::atomic<std::size_t> in_use_ = 0;
     bool has_hinted_ = false;
 };
 

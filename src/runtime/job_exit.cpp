@@ -7,7 +7,6 @@
 #include "collective/slots.hpp"
 #include "comm/context.hpp"
 #include "network/network.hpp"
-#include "runtime/collector.hpp"
 
 namespace railshmem {
 namespace {
@@ -21,7 +20,8 @@ std::uint64_t* request() {
 
 }  // namespace
 
-JobExit::JobExit(Launcher& launcher, std::span<const int> node_of) : launcher_(launcher), node_of_(node_of) {
+JobExit::JobExit(Launcher& launcher, std::span<const int> node_of, Collection& collection)
+    : launcher_(launcher), node_of_(node_of), collection_(collection) {
     if (launcher.pes() > 1) thread_ = start_thread("shmem-exit", [this] { watch(); });
 }
 
@@ -65,7 +65,8 @@ void JobExit::tell(bool other_nodes) const {
 // Nobody leaves before all have flushed, since the first failing status makes the launcher kill the rest.
 void JobExit::meet_others(int status) const {
     if (routes.network) routes.network->expect_failures();
-    if (finish_collector(launcher_, 20) && launcher_.meet(10)) return;
+    collection_.finish(20);
+    if (launcher_.meet(10)) return;
     launcher_.abort_job(status);
     _exit(status);
 }

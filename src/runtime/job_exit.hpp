@@ -10,13 +10,14 @@
 #include <thread>
 
 #include "launch/launcher.hpp"
+#include "runtime/collection.hpp"
 
 namespace railshmem {
 
 class JobExit {
 public:
     // `node_of` names, for each PE, the first of those that it shares memory with.
-    JobExit(Launcher& launcher, std::span<const int> node_of);
+    JobExit(Launcher& launcher, std::span<const int> node_of, Collection& collection);
     JobExit(const JobExit&) = delete;
     JobExit& operator=(const JobExit&) = delete;
     ~JobExit();
@@ -42,6 +43,7 @@ private:
 
     Launcher& launcher_;
     std::span<const int> node_of_;
+    Collection& collection_;
     std::atomic<State> state_ = State::running;
     std::mutex mutex_;
     std::condition_variable wakeup_;

@@ -61,6 +61,7 @@ void stop_runtime() {
     awaits_heap = false;
     supplied_heap.reset();
     live_runtime.load()->finish();
+    const std::lock_guard lock(runtime_in_use);
     delete live_runtime.exchange(nullptr);
     delete live_launcher.exchange(nullptr);
 }
@@ -90,7 +91,7 @@ void start_runtime(std::unique_ptr<Launcher> joined) {
             live_launcher.load()->report_failure(exit_status);
             _exit(exit_status);
         }
-        current_routine = "shmem_finalize";
+        current_call.routine = "shmem_finalize";
         if (!owes_no_finalize)
             job_exit.set_deadline(grace, [] {
                 fcloseall();
@@ -128,7 +129,7 @@ bool initialize_with(int pe, int pes, const AllGather& all_gather) {
         if (pes > 1 && !early_settings().disable_shared_memory) share_static_data();
         launcher = join_by_gather(pe, pes, all_gather, early_settings().ports);
     } catch (const Error& error) {
-        write_line_with_caller(concat("error: ", current_routine, ": ", error.what()));
+        write_line_with_caller(concat("error: ", current_call.routine, ": ", error.what()));
         return false;
     }
     initializations = 1;
@@ -161,6 +162,12 @@ void name_heap(const SuppliedHeap& heap) {
 void initialize_after_heap() {
     if (!std::exchange(awaits_heap, false)) throw Error("shmemx_heap_preinit has not been called. Call it first.");
     runtime().extra_heaps().supply(std::exchange(supplied_heap, {}));
+}
+
+bool request_collection() {
+    const std::shared_lock lock(runtime_in_use);
+    Runtime* live = is_forked_child ? nullptr : live_runtime.load();
+    return live && live->collection().request();
 }
 
 void finalize() {

@@ -1,9 +1,9 @@
 #include "runtime/open_network.hpp"
 
-#include "comm/copy_server.hpp"
 #include "memory/executable.hpp"
 #include "network/assignment.hpp"
 #include "network/nearness.hpp"
+#include "runtime/board.hpp"
 #include "runtime/probing.hpp"
 
 namespace railshmem {
@@ -24,8 +24,9 @@ Nodes nodes_of(const Hosts& hosts, const Launcher& launcher) {
 
 NodeMemory node_memory_of(const Hosts& hosts, const Launcher& launcher, const Segments& segments,
                           const Neighbours& neighbours) {
-    NodeMemory near{.sizes = {hosts.smallest_heap(), segments[data_segment].size, SymmetricMemory::scratch_size},
-                    .registry_offset = SymmetricMemory::scratch_size + sizeof(CopyServer::Slot)};
+    const std::size_t addressed = Board::offset + Board::size(static_cast<std::size_t>(launcher.pes()));
+    NodeMemory near{.sizes = {hosts.smallest_heap(), segments[data_segment].size, addressed},
+                    .registry_offset = addressed};
     const int me = launcher.pe();
     std::span members(&me, 1);
     if (const Host& host = hosts.all[hosts.mine]; host.executable != 0) {
@@ -40,6 +41,17 @@ NodeMemory node_memory_of(const Hosts& hosts, const Launcher& launcher, const Se
             bases[segment] = neighbours.bases(segment)[pe];
     }
     return near;
+}
+
+HostRing ring_of(const Hosts& hosts) {
+    const std::size_t count = hosts.all.size();
+    const Host& next = hosts.all[(hosts.mine + 1) % count];
+    const Host& previous = hosts.all[(hosts.mine + count - 1) % count];
+    return {count,
+            hosts.mine == 0,
+            {next.name, next.pes},
+            {previous.name, previous.pes},
+            Location::at(scratch_segment, Board::offset + offsetof(Board, call))};
 }
 
 }  // namespace
@@ -78,7 +90,7 @@ OpenNetwork::OpenNetwork(Launcher& launcher, const Settings& settings, Symmetric
     NodeMemory node_memory = node_memory_of(hosts_, launcher, memory.segments(), neighbours);
     for (const std::string& failure : failures)
         if (node_memory.is_news(std::hash<std::string>()(failure))) warn(failure);
-    network_->start(nodes_of(hosts_, launcher), std::move(node_memory));
+    network_->start(nodes_of(hosts_, launcher), std::move(node_memory), ring_of(hosts_));
     progress_thread_ = std::make_unique<ProgressThread>(network_->progress());
     if (hosts_.all.size() > 1)
         leave_out_bad_rails(*network_, launcher, directory_, hosts_, settings.timeout_seconds, *descriptors_);
@@ -167,7 +179,8 @@ void OpenNetwork::open_rails(const Launcher& launcher, const Settings& settings,
                               roles[i].transmit,
                               roles[i].is_last_resort,
                               nic.link == LinkState::down,
-                              provider.fabric_is_subnet ? nic.fabric : ""});
+                              provider.fabric_is_subnet ? nic.fabric : "",
+                              nic.mtu});
         transmitting += roles[i].transmit;
     }
 

@@ -54,7 +54,7 @@ RailSet silent_rails(Network& network, RailSet probed, Seconds timeout) {
             if (network.good_rails() != 0) deadline = std::min(deadline, now() + patience);
             return (probed & ~network.good_rails()) == 0 || now() > deadline;
         },
-        [] { return "other hosts to answer on all rails"; }, false);
+        [] { return Awaited{"other hosts to answer on all rails"}; }, false);
     return probed & ~network.good_rails();
 }
 

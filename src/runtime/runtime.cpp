@@ -3,7 +3,6 @@
 #include "base/sanitizer.hpp"
 #include "collective/check.hpp"
 #include "memory/executable.hpp"
-#include "runtime/collector.hpp"
 #include "runtime/statistics.hpp"
 
 namespace railshmem {
@@ -12,9 +11,12 @@ Runtime::Runtime(Launcher& launcher, Settings settings, bool expects_devices)
     : launcher_(launcher),
       settings_(std::move(settings)),
       memory_(settings_.heap_size, launcher.local_pes().size(),
-              sizeof(CopyServer::Slot) + NodeMemory::registry_size(launcher.pes())),
+              Board::offset - SymmetricMemory::scratch_size + Board::size(static_cast<std::size_t>(launcher.pes())) +
+                  NodeMemory::registry_size(launcher.pes())),
       neighbours_(launcher, memory_, !settings_.disable_shared_memory) {
-    wait_rules = {launcher.local_pes().size() > neighbours_.cores(), settings_.stall_seconds};
+    wait_rules = {launcher.local_pes().size() > neighbours_.cores(), settings_.stall_seconds, true};
+    list_thread();
+    Stack::here();  // The first loads a library, which a wait must not.
     checks_collectives = settings_.checking != Checking::off;
     errors_dump_core = settings_.dumps_core;
 
@@ -31,22 +33,24 @@ Runtime::Runtime(Launcher& launcher, Settings settings, bool expects_devices)
         network_ = &open_network_->network();
         extra_memory_.find_near_rails = [this](const Gpu& gpu) { return open_network_->rails_near(gpu); };
     }
-    const Hosts hosts = is_one_node ? Hosts{{host}} : open_network_->hosts();
-    memory_.limit_heap(hosts.smallest_heap());
+    hosts_ = is_one_node ? Hosts{{host}} : open_network_->hosts();
+    memory_.limit_heap(hosts_.smallest_heap());
     set_routes();
 
-    teams_ = std::make_unique<Teams>(hosts.nodes(launcher.pes()), host.pes, !checks_collectives);
+    teams_ = std::make_unique<Teams>(hosts_.nodes(launcher.pes()), host.pes, !checks_collectives);
     requests = requests_.get();
     active_sets_ = std::make_unique<ActiveSets>(*teams_);
     std::vector<int> others = host.pes;
     std::erase_if(others, [](int pe) { return pe == routes.me || !is_mapped(pe); });
     extra_heaps_ =
         std::make_unique<ExtraHeaps>(extra_memory_, teams_->world().group, others, settings_.device_heap_size);
-    job_exit_ = std::make_unique<JobExit>(launcher, teams_->node_of());
+    collection_ = std::make_unique<Collection>();
+    job_exit_ = std::make_unique<JobExit>(launcher, teams_->node_of(), *collection_);
     if (settings_.debug) describe_self();
     compare_settings();
-    start_heap_and_checks();
-    start_collector(settings_.wants_profile);
+    const std::uint64_t job = start_heap_and_checks();
+    Collection::start(settings_.wants_profile);
+    status_thread_ = std::make_unique<StatusThread>(job, hosts_, *heap_, *collection_);
 }
 
 // PEs that differed in these would wait for each other for ever, or lose updates.
@@ -76,17 +80,18 @@ void Runtime::compare_settings() {
 }
 
 // Its exchange is start-up's last barrier.
-void Runtime::start_heap_and_checks() {
+std::uint64_t Runtime::start_heap_and_checks() {
     const std::uint64_t seed = routes.me > 0 ? 0 : settings_.check_seed.value_or(secret_number() % 1'000'000'000);
-    std::array<std::uint64_t, 2> agreed{seed, checks_collectives || has_address_sanitizer()};
+    std::array<std::uint64_t, 3> agreed{seed, checks_collectives || has_address_sanitizer(), secret_number()};
     teams_->world().group.combine_all(agreed.data(), agreed.size(), reduction_by<Max, std::uint64_t>);
     heap_ = std::make_unique<Heap>(memory_.segments()[heap_segment], memory_.heap_alignment(), teams_->world().group,
                                    Heap::Options{.is_guarded = agreed[1] != 0, .is_dumped = settings_.dumps_core});
     if (checks_collectives) routes.blocks[0] = heap_->blocks();
-    if (settings_.checking != Checking::strict) return;
+    if (settings_.checking != Checking::strict) return agreed[2];
     if (routes.me == 0) write_line(concat("SHMEM_CHECK=strict is delaying operations, with SHMEM_CHECK_SEED=", seed));
     delayer_ = std::make_unique<Delayer>(agreed[0] << 32 | static_cast<std::uint64_t>(routes.me) << 12);
     (routes.delayer = delayer_.get())->adopt(default_context);
+    return agreed[2];
 }
 
 void Runtime::set_routes() {
@@ -141,16 +146,17 @@ void Runtime::finish() {
     teams_->finalize().sync();
     if (extra_heaps_->let_go()) teams_->finalize().sync();
     job_exit_.reset();
-    if (!finish_collector(launcher_, 300)) warn("there is no profile, since not all PEs have finished.");
+    collection_->finish(300);
     if (settings_.print_statistics) print_statistics();
     if (!network_) return;
     // Our last control messages may still be on their way, so the rails stay open until every PE has had its own.
     network_->expect_failures();
-    if (!launcher_.meet(300))
+    if (!launcher_.meet(settings_.timeout_seconds == 0 ? 1e9 : std::max(300.0, settings_.timeout_seconds + 5)))
         throw Error("the launcher did not confirm that all PEs have finished. Look for an earlier message.");
 }
 
 Runtime::~Runtime() {
+    status_thread_.reset();
     job_exit_.reset();
     requests_.reset();
     delayer_.reset();

@@ -8,6 +8,7 @@
 #include "runtime/extra_heaps.hpp"
 #include "runtime/job_exit.hpp"
 #include "runtime/open_network.hpp"
+#include "runtime/status_thread.hpp"
 
 namespace railshmem {
 
@@ -31,6 +32,7 @@ public:
         return device && device->holds(block) ? *device : *heap_;
     }
     ExtraHeaps& extra_heaps() { return *extra_heaps_; }
+    Collection& collection() { return *collection_; }
     JobExit& job_exit() { return *job_exit_; }
     [[nodiscard]] const SymmetricMemory& memory() const { return memory_; }
 
@@ -40,7 +42,8 @@ public:
 private:
     void set_routes();
     void compare_settings();
-    void start_heap_and_checks();
+    // Returns a number that names the job.
+    std::uint64_t start_heap_and_checks();
     void describe_self() const;
 
     Launcher& launcher_;
@@ -50,13 +53,16 @@ private:
     ExtraMemory extra_memory_;
     std::unique_ptr<OpenNetwork> open_network_;
     Network* network_ = nullptr;
+    Hosts hosts_;
     std::unique_ptr<Teams> teams_;
     std::unique_ptr<ActiveSets> active_sets_;
     std::unique_ptr<Heap> heap_;
     std::unique_ptr<ExtraHeaps> extra_heaps_;
     std::unique_ptr<Delayer> delayer_;
     std::unique_ptr<Requests> requests_ = std::make_unique<Requests>();
+    std::unique_ptr<Collection> collection_;
     std::unique_ptr<JobExit> job_exit_;
+    std::unique_ptr<StatusThread> status_thread_;
 };
 
 }  // namespace railshmem

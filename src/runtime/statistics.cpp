@@ -16,7 +16,7 @@ std::vector<RailReport> rail_reports() {
         reports.push_back({rail.nic, info.provider, rail.address, rail.transmits, totals.left_out,
                            totals.traffic.operations, totals.traffic.bytes[outward], totals.traffic.bytes[inward],
                            totals.native_puts, totals.native_gets, totals.links_down, totals.traffic.losses,
-                           totals.traffic.returns});
+                           totals.traffic.returns, totals.traffic.slowdowns, totals.traffic.paused});
     }
     return reports;
 }

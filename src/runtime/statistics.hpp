@@ -24,6 +24,8 @@ struct RailReport {
     std::uint64_t links_down;  // to a NIC of another host, at present
     std::uint64_t failures;
     std::uint64_t returns;
+    std::uint64_t slowdowns;
+    double seconds_paused;
 };
 
 // None before init, or in a job with no network.

@@ -12,8 +12,8 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/output.hpp"
 #include "config.h"
-#include "tools/oshinfo_output.hpp"
 
 namespace railshmem {
 namespace {

@@ -1,6 +1,7 @@
 // oshinfo's options, and its three reports. Each report throws Error if it has bad news.
 #pragma once
 
+#include <iostream>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,6 +29,10 @@ struct Options {
     bool environment = false;
     bool mdoc = false;
 };
+
+inline void print_warnings(const std::vector<std::string>& warnings) {
+    for (const std::string& warning : warnings) std::cerr << "oshinfo: warning: " << warning << '\n';
+}
 
 void print_interfaces(const Options& options, const Settings& settings);
 void print_plan(const Options& options, const Settings& settings);

@@ -6,10 +6,10 @@
 #include <iostream>
 
 #include "base/error.hpp"
+#include "base/output.hpp"
 #include "fabric/discovery.hpp"
 #include "network/inventory.hpp"
 #include "tools/oshinfo.hpp"
-#include "tools/oshinfo_output.hpp"
 
 namespace railshmem {
 namespace {

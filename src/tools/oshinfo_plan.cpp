@@ -4,12 +4,12 @@
 #include <map>
 
 #include "base/error.hpp"
+#include "base/output.hpp"
 #include "fabric/discovery.hpp"
 #include "network/assignment.hpp"
 #include "network/inventory.hpp"
 #include "network/nearness.hpp"
 #include "tools/oshinfo.hpp"
-#include "tools/oshinfo_output.hpp"
 
 namespace railshmem {
 namespace {

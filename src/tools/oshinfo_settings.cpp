@@ -1,9 +1,9 @@
 // oshinfo --env
 #include <iostream>
 
+#include "base/output.hpp"
 #include "base/text.hpp"
 #include "tools/oshinfo.hpp"
-#include "tools/oshinfo_output.hpp"
 
 namespace railshmem {
 namespace {

@@ -1,4 +1,6 @@
 /* A program for the profiler, with known habits. The tests look up lines by the comments at their ends. */
+#include <signal.h>
+
 #include "../faults/faults.h"
 
 static long counter, word;
@@ -42,6 +44,49 @@ CASE(habits) {
         if (argument_is(0, "quiets")) shmem_quiet(); /* quiets */
     }
     shmem_quiet();
+}
+
+/* PE 1 holds a lock for long, and PE 1 is the late one of two that signal PE 0. Each PE then sends the next 24 bytes.
+ */
+CASE(causes) {
+    static long lock;
+    static uint64_t arrivals;
+    static size_t received[3];
+    if (me == 1) shmem_set_lock(&lock); /* holder */
+    shmem_barrier_all();
+    me == 1 ? nap(0.3) : shmem_set_lock(&lock);
+    shmem_clear_lock(&lock);
+    shmem_barrier_all();
+    if (me == 1) nap(0.4);
+    if (me > 0) shmem_putmem_signal(block, block, 0, &arrivals, 1, SHMEM_SIGNAL_ADD, 0);
+    if (me == 0) shmem_signal_wait_until(&arrivals, SHMEM_CMP_EQ, 2); /* signal */
+    size_t counts[3] = {0};
+    const size_t offsets[3] = {0};
+    counts[(me + 1) % 3] = 3;
+    shmemx_exchange(SHMEM_TEAM_WORLD, block, 3, received, counts, counts, offsets, 8);
+}
+
+static void say_goodbye(int number) { _exit(write(STDOUT_FILENO, "goodbye\n", 8) == 8 ? number : 1); }
+
+/* killed [handler]. PE 0 waits for the others, which sleep. */
+CASE(killed) {
+    if (argument_is(0, "handler")) {
+        struct sigaction now;
+        REQUIRE(signal(SIGTERM, say_goodbye) == SIG_DFL, "the program sees a handler that it has not set");
+        REQUIRE(sigaction(SIGTERM, NULL, &now) == 0 && now.sa_handler == say_goodbye, "its own is gone");
+    }
+    shmem_barrier_all();
+    if (me == pes - 1) nap(0.3), printf("ready as %ld\n", (long)getpid()), fflush(stdout);
+    if (me > 0) sleep(1000), fail_check("a sleep was cut short");
+    shmem_sync_all(); /* unfinished */
+}
+
+/* outage COMMAND. PE 0 streams to the next, for as long as it runs the command. */
+CASE(outage) {
+    uint64_t* data = symmetric(4 * MIB);
+    if (me != 0) return;
+    for (start_command(0); !has_ended(); shmem_quiet()) shmem_putmem(data, data, 4 * MIB, 1);
+    join_command();
 }
 
 /* Names that a page or a JSON text must not take for markup. */

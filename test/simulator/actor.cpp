@@ -184,7 +184,9 @@ void Actor::pause() {
     switch (chance_.below(12)) {
         case 0: return quiet(*on_);
         case 1: return railshmem::sleep_for(chance_.up_to(3e-4));
-        case 2: return railshmem::wait_for(railshmem::Waiter::program, has_landed, [] { return "its own put"; });
+        case 2:
+            return railshmem::wait_for(railshmem::Waiter::program, has_landed,
+                                       [] { return railshmem::Awaited{"its own put"}; });
         case 3:
             for (; !has_landed(); railshmem::relax_cpu()) railshmem::let_others_proceed();
             return railshmem::send_leftovers();

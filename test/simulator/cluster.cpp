@@ -98,7 +98,13 @@ void Cluster::start(Pe& pe) {
             near.members.push_back({segments[heap_segment].base, nullptr, segments[scratch_segment].base});
     }
     Network& network = *pe.network;
-    network.start(std::move(nodes), std::move(near));
+    const auto neighbour = [&](std::size_t step) {
+        const std::size_t host = (pe.host + step) % hosts.size();
+        return HostRing::Host{concat("host", host), hosts[host]};
+    };
+    network.start(std::move(nodes), std::move(near),
+                  {hosts.size(), pe.host == 0, neighbour(1), neighbour(hosts.size() - 1),
+                   Location::at(scratch_segment, Slots::size - 8)});
     network.end_probes(bad_rails(pe.number));
 
     pe.routes = {static_cast<unsigned>(count),

@@ -32,7 +32,8 @@ void mute_link() {
             }
             // A message of PE 1's would find the fault from the other end.
             const std::byte& last = cluster.pes[1].heap.data()[size - 1];
-            wait_for(Waiter::program, [&] { return last == std::byte{1}; }, [] { return "the put"; });
+            wait_for(
+                Waiter::program, [&] { return last == std::byte{1}; }, [] { return railshmem::Awaited{"the put"}; });
             barrier(pe);
         });
     }

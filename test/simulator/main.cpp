@@ -17,6 +17,7 @@ constexpr const char* usage =
        simulate mute-link | crossed-questions | crowded-probes | stuck-queues | lost-welcome | held-buffers | lost-batch
        simulate bystander | dead-nic | firewall | long-outage | resets | long-cut
        simulate congestion | dead-links | moved-batches | slow-connect | early-probe | unknown-fate
+       simulate patient-hosts | cut-host HOSTS | stopped-host HOSTS | watch-traffic HOSTS
 )";
 
 std::string replay;
@@ -79,11 +80,19 @@ int main(int count, char** words) {
         {"slow-connect", simulator::slow_connect},
         {"early-probe", simulator::early_probe},
         {"unknown-fate", simulator::unknown_fate},
+        {"patient-hosts", simulator::patient_hosts},
+    };
+    const std::map<std::string_view, void (*)(std::size_t)> by_hosts{
+        {"cut-host", simulator::cut_host},
+        {"stopped-host", simulator::stopped_host},
+        {"watch-traffic", simulator::watch_traffic},
     };
     if (command == "seeds" && (numbers.size() == 1 || numbers.size() == 2)) {
         run_seeds(numbers[0], numbers.size() == 2 ? numbers[1] : 1);
     } else if (command == "updates" && numbers.size() == 3 && numbers[0] >= 2 && numbers[1] >= 1) {
         simulator::random_updates(numbers[0], numbers[1], numbers[2]);
+    } else if (by_hosts.contains(command) && numbers.size() == 1 && numbers[0] >= 2) {
+        by_hosts.at(command)(numbers[0]);
     } else if (const auto scenario = scenarios.find(command); scenario != scenarios.end()) {
         scenario->second();
     } else {

@@ -15,7 +15,7 @@ constexpr std::size_t first_buffer_word = empty_word + 1;
 
 void wait_and_clear(const Pe& pe, std::size_t index, std::uint64_t lap) {
     std::uint64_t& flag = pe.words()[index];
-    wait_for(Waiter::program, [&] { return flag != 0; }, [] { return "a flag of the ring"; });
+    wait_for(Waiter::program, [&] { return flag != 0; }, [] { return railshmem::Awaited{"a flag of the ring"}; });
     require(flag == lap, "PE ", pe.number, " finds the flag of lap ", flag, " in lap ", lap);
     flag = 0;
 }

@@ -150,7 +150,9 @@ void waiting_thread() {
         const auto waits = [&] {
             while (!has_ended) {
                 let_others_proceed();
-                wait_for(Waiter::program, [end = now() + 1e-5] { return now() > end; }, [] { return "time"; });
+                wait_for(
+                    Waiter::program, [end = now() + 1e-5] { return now() > end; },
+                    [] { return railshmem::Awaited{"time"}; });
             }
         };
         if (pe.number == 0) cluster.in_threads(pe, {streams, waits});

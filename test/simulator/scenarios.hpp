@@ -29,6 +29,10 @@ void moved_batches();
 void slow_connect();
 void early_probe();
 void unknown_fate();
+void cut_host(std::size_t hosts);
+void stopped_host(std::size_t hosts);
+void patient_hosts();
+void watch_traffic(std::size_t hosts);
 void random_updates(std::size_t hosts, std::size_t pes_per_host, std::size_t updates);
 
 }  // namespace simulator

@@ -12,12 +12,23 @@ namespace railshmem {
 struct NodeMemory {
     using Bases = std::array<std::byte*, segment_count>;
 
+    // The node's calls of the next host.
+    struct Calls {
+        Seconds waited_at;
+        Seconds called_at;
+        Seconds silent_since;  // 0 once it has answered
+        Seconds silence;       // as much of the time since then as counts
+        int caller;
+        bool is_ending;  // a PE has told the user that the host is lost
+    };
+
     // What each PE keeps for the network route, in memory that its neighbours map. It starts as zeros. The first PE's
     // serves the whole node, with the duplicate filters that follow it: one for each worker of each PE.
     struct Registry {
         alignas(64) std::uint64_t applied;         // operations of other PEs on the heap and the variables
         std::array<std::uint64_t, 1024> reported;  // see is_news
         std::array<std::uint32_t, 256> failures;   // of links, by a hash of their NIC here
+        Calls calls;
     };
     static std::size_t registry_size(int pes) {
         return sizeof(Registry) + static_cast<std::size_t>(pes) * max_workers * sizeof(DuplicateFilter);

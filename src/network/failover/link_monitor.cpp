@@ -94,7 +94,7 @@ void LinkMonitor::examine(Peer& peer, Transport& transport, Recovery& recovery) 
         } else if (is_connecting
                        ? time_ - link->connect_at > std::max({tuning::connect_time, 2 * silence_, first_wait(*link)})
                        : link->is_open() && watch.silent_rounds >= 2 * tuning::rounds * watch.allowance) {
-            allow_longer(*link);
+            allow_longer(*link, transport.rails);
             recovery.cut(*link, Cause::silent, transport.rails, time_);
         }
     }
@@ -129,9 +129,11 @@ void LinkMonitor::cut_stuck_links(bool lacks_buffers, Transport& transport, Reco
 }
 
 // For a connection that is cut for its silence. If that was congestion, the next must not be cut before it delivers.
-void LinkMonitor::allow_longer(Link& link) const {
+void LinkMonitor::allow_longer(Link& link, Rails& rails) const {
     if (!link.is_open()) return;
     Link::Watch& watch = link.watch();
+    if (link.has_work() && watch.round == round_)
+        rails.of(link).traffic.paused += watch.silent_rounds * silence_ / tuning::rounds;
     if (!std::exchange(watch.has_delivered, false) || (link.carries_bulk() && watch.allowance < 4))
         watch.allowance = std::min(2 * watch.allowance, 1024U);
     watch.silent_rounds = watch.missed_rounds = 0;
@@ -209,7 +211,7 @@ bool LinkMonitor::give_up(Link& link, Cause cause, Transport& transport, Recover
         return false;
     if (cause == Cause::failed && link.health != Health::doubted)
         apply_atomic<std::uint32_t>(&memory_.failures_of(job_.nic_of(link)), AtomicOp::add, false, 1, 0);
-    allow_longer(link);
+    allow_longer(link, transport.rails);
     recovery.cut(link, cause, transport.rails, now());
     link.is_probed = false;
     link.breaks = 0;
@@ -294,6 +296,7 @@ void LinkMonitor::announce(Link& link, Rails& rails) const {
     watch.allowance = 1;
     watch.has_delivered = true;
     ++(watch.is_announced ? rails.of(link).traffic.losses : rails.of(link).traffic.returns);
+    rails.of(link).traffic.slowdowns += link.health == Health::slow;
     const PeerInfo theirs = job_.directory.info(link.peer->pe);
     const std::string name = concat("the link from ", job_.nic_of(link), " on ", job_.info.host, " to ",
                                     theirs.rails[link.rails.remote].nic, " on ", theirs.host);

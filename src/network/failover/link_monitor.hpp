@@ -53,7 +53,7 @@ private:
     void examine(Peer& peer, Transport& transport, Recovery& recovery);
     // A link that has never answered may be waiting for the provider's own timers.
     [[nodiscard]] Seconds first_wait(const Link& link) const { return link.has_opened ? 0 : connect_seconds_; }
-    void allow_longer(Link& link) const;
+    void allow_longer(Link& link, Rails& rails) const;
     void probe(Link& link);
     void doubt_failed_rails(Peers& peers);
     void doubt(Link& link, Peers& peers);

@@ -34,6 +34,20 @@ struct Setup {
     Capacities capacities{};
 };
 
+// Our host's neighbours among the hosts that watch one another.
+struct HostRing {
+    struct Host {
+        std::string name;
+        std::vector<int> pes;
+    };
+
+    std::size_t hosts = 1;
+    bool is_first = true;
+    Host next{};
+    Host previous{};
+    Location call_word{};  // in the scratch segment
+};
+
 // Only its stage changes once the workers run.
 struct Job {
     // Failures are sought at start-up, and expected at the end, where other PEs vanish.
@@ -68,6 +82,7 @@ struct Job {
     PeerInfo info;
     Seconds gateway_timeout = 0.5;  // how long one may be silent before we try another
     Nodes nodes{};
+    HostRing ring{};
     Seconds failover = 0;  // the silence that a link is allowed; 0 if there is no failover
     IsRouted is_routed{};
     void (*tell)(const std::string& line) = write_line;

@@ -183,7 +183,8 @@ struct Peer {
     bool same_executable = false;
     bool has_all_links = false;
     int pe = 0;
-    ExtraRails extras{};  // as far as it has told us
+    Seconds heard_at = 0;  // when it last answered a probe or a request to connect
+    ExtraRails extras{};   // as far as it has told us
 };
 
 // What came of trying to send.

@@ -21,9 +21,10 @@ struct RailInfo {
     bool is_last_resort = false;
     bool is_down = false;           // at start-up
     std::string fabric{};           // where a NIC reaches only those with the same; else empty
+    std::uint32_t mtu = 0;          // 0 if unknown
     std::vector<RemoteKey> keys{};  // by region
 
-    void fields(auto& visit) { visit(nic, endpoint, address, transmits, is_last_resort, is_down, fabric, keys); }
+    void fields(auto& visit) { visit(nic, endpoint, address, transmits, is_last_resort, is_down, fabric, mtu, keys); }
 };
 
 struct PeerInfo {

@@ -16,6 +16,8 @@ struct Traffic {
     std::array<std::uint64_t, 2> completed{};  // native operations, for a NIC that does not count them
     std::uint64_t losses = 0;                  // of a link, and its returns
     std::uint64_t returns = 0;
+    std::uint64_t slowdowns = 0;  // those of the losses that were only slow
+    Seconds paused = 0;           // for which work stood still on links that then were cut
 };
 
 struct RailQueue {

@@ -1,4 +1,4 @@
-// Tables, JSON and warnings for oshinfo's reports.
+// Tables and JSON, for the reports of the commands.
 #pragma once
 
 #include <string>
@@ -10,8 +10,6 @@ namespace railshmem {
 
 // Columns are as wide as their widest cell, and an empty cell shows a dash. Returns one line for each row.
 std::vector<std::string> table_lines(std::vector<std::vector<std::string>> rows);
-
-void print_warnings(const std::vector<std::string>& warnings);
 
 // These return JSON text, and take their items and values as JSON text.
 namespace json {

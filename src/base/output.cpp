@@ -1,8 +1,7 @@
-#include "tools/oshinfo_output.hpp"
+#include "base/output.hpp"
 
 #include <algorithm>
 #include <iomanip>
-#include <iostream>
 
 #include "base/text.hpp"
 
@@ -21,10 +20,6 @@ std::vector<std::string> table_lines(std::vector<std::vector<std::string>> rows)
     std::vector<std::string> lines(rows.size());
     std::transform(rows.begin(), rows.end(), lines.begin(), [](const auto& row) { return joined(row, "  "); });
     return lines;
-}
-
-void print_warnings(const std::vector<std::string>& warnings) {
-    for (const std::string& warning : warnings) std::cerr << "oshinfo: warning: " << warning << '\n';
 }
 
 namespace json {
