@@ -54,7 +54,8 @@ RAILSHMEM_API void shmemx_pcntr_get_completed_read(shmem_ctx_t ctx_, uint64_t* c
 RAILSHMEM_API void shmemx_pcntr_get_completed_target(uint64_t* count_);
 RAILSHMEM_API void shmemx_pcntr_get_all(shmem_ctx_t ctx_, shmemx_pcntr_t* counters_);
 
-/* Non-blocking collectives, half precision, the user's own reduction, the uneven exchange, and more atomics. */
+/* Non-blocking collectives, half precision, the user's own reduction, reduce-scatter, the uneven exchange, mailboxes,
+ * and more atomics. */
 RAILSHMEM_EXTENSIONS(shmemx)
 
 static RAILSHMEM_INLINE float shmemx_bfloat16_to_float(shmemx_bfloat16_t value_) {

@@ -6,7 +6,9 @@
 #include <shmemx.h>
 
 #include <cstdint>
+#include <cstring>
 #include <iterator>
+#include <memory>
 #include <new>
 #include <stdexcept>
 #include <type_traits>
@@ -75,6 +77,14 @@ RAILSHMEM_INLINE void put_signal(T* dest, const Range& source, std::uint64_t* si
     if constexpr (detail::is_sendable<T, Element>())
         shmem_ctx_putmem_signal(ctx, dest, std::data(source), std::size(source) * sizeof(T), signal, value, operation,
                                 pe);
+}
+
+template <class T, class Range, class Element = detail::element_of<const Range>>
+RAILSHMEM_INLINE void put_signal_nbi(T* dest, const Range& source, std::uint64_t* signal, std::uint64_t value,
+                                     int operation, int pe, shmem_ctx_t ctx = SHMEM_CTX_DEFAULT) {
+    if constexpr (detail::is_sendable<T, Element>())
+        shmem_ctx_putmem_signal_nbi(ctx, dest, std::data(source), std::size(source) * sizeof(T), signal, value,
+                                    operation, pe);
 }
 
 template <class Range, class T, class Element = detail::element_of<Range>>
@@ -173,6 +183,68 @@ public:
         if (handle_) shmemx_req_wait(&handle_);
     }
     RAILSHMEM_INLINE bool is_done() { return shmemx_req_test(&handle_) == 0; }
+};
+
+// The handler takes an item, and its sender if it likes. It must not throw. Making one and its end are collective.
+template <class T>
+class mailbox {
+public:
+    template <class Handler>
+    explicit mailbox(Handler handler) : mailbox(SHMEM_TEAM_WORLD, std::move(handler)) {}
+
+    template <class Handler>
+    mailbox(shmem_team_t team, Handler handler)
+        : handler_(new Handler(std::move(handler)), [](void* it) { delete static_cast<Handler*>(it); }) {
+        static_assert(sizeof(T) <= SHMEMX_MAILBOX_MAX_SIZE, "shmemx: an item may have at most 64 KiB");
+        if constexpr (detail::is_sendable<T>())
+            if (shmemx_mailbox_create_bulk(team, handle<Handler>, handler_.get(), handle_.out()) != 0)
+                throw std::runtime_error("shmemx::mailbox: the team is invalid, or there are too many mailboxes");
+    }
+    mailbox(mailbox&&) noexcept = default;
+    mailbox& operator=(mailbox&&) = delete;
+    ~mailbox() = default;
+
+    RAILSHMEM_INLINE void send(const T& item, int pe) {
+        railshmem_mailbox* inside = handle_;
+        if (inside && static_cast<unsigned>(pe) < inside->quick_members_) {
+            railshmem_mailbox_cursor& cursor = inside->cursors_[pe];
+            if (unsigned char* place = cursor.next_;
+                cursor.size_ == sizeof(T) && static_cast<std::size_t>(cursor.end_ - place) >= sizeof(T)) {
+                cursor.next_ = place + sizeof(T);
+                inside->has_sent_ = 1;
+                std::memcpy(place, &item, sizeof(T));
+                return;
+            }
+        }
+        unsigned char copy[sizeof(T)];  // so that the item itself can stay in a register
+        std::memcpy(copy, &item, sizeof(T));
+        shmemx_mailbox_send(inside, copy, sizeof(T), pe);
+    }
+    RAILSHMEM_INLINE std::size_t poll() { return shmemx_mailbox_poll(handle_); }
+    RAILSHMEM_INLINE void drain() { shmemx_mailbox_drain(handle_); }
+
+private:
+    struct owned : detail::owner<shmemx_mailbox_t, void, shmemx_mailbox_destroy> {
+        shmemx_mailbox_t* out() { return &this->handle_; }
+    };
+
+    template <class Handler>
+    static void handle(const void* items, std::size_t /*size*/, std::size_t count, int source,
+                       void* function) noexcept {
+        Handler& handler = *static_cast<Handler*>(function);
+        for (std::size_t n = 0; n < count; ++n) {
+            alignas(T) unsigned char bytes[sizeof(T)];
+            std::memcpy(bytes, static_cast<const unsigned char*>(items) + n * sizeof(T), sizeof(T));
+            const T& item = *std::launder(reinterpret_cast<const T*>(bytes));
+            if constexpr (std::is_invocable_v<Handler&, const T&, int>)
+                handler(item, source);
+            else
+                handler(item);
+        }
+    }
+
+    std::unique_ptr<void, void (*)(void*)> handler_;
+    owned handle_;  // It goes first, and may still call the handler.
 };
 
 }  // namespace shmemx

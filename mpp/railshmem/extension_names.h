@@ -26,8 +26,6 @@ RAILSHMEM_REDUCE_HALVES(RAILSHMEM_REFUSE, shmemx, , , void)
 
 #elif defined(__STDC_VERSION__) && __STDC_VERSION__ >= 201112L
 
-#define RAILSHMEM_DISTINCT_ORDERED_OR_HALF_TYPES(X, ...) \
-    RAILSHMEM_DISTINCT_RMA_TYPES(X, __VA_ARGS__) RAILSHMEM_HALF_TYPES(X, __VA_ARGS__)
 #define RAILSHMEM_DISTINCT_ARITHMETIC_OR_HALF_TYPES(X, ...) \
     RAILSHMEM_DISTINCT_ARITHMETIC_TYPES(X, __VA_ARGS__) RAILSHMEM_HALF_TYPES(X, __VA_ARGS__)
 
@@ -40,6 +38,13 @@ RAILSHMEM_REDUCE_HALVES(RAILSHMEM_REFUSE, shmemx, , , void)
 #define shmemx_sum_reduce(...) RAILSHMEM_CALL(RAILSHMEMX_AFTER_TEAM, _HALF, _sum_reduce, __VA_ARGS__)
 #define shmemx_min_reduce(...) RAILSHMEM_CALL(RAILSHMEMX_AFTER_TEAM, _HALF, _min_reduce, __VA_ARGS__)
 #define shmemx_max_reduce(...) RAILSHMEM_CALL(RAILSHMEMX_AFTER_TEAM, _HALF, _max_reduce, __VA_ARGS__)
+
+#define shmemx_sum_reduce_scatter(...) RAILSHMEM_CALL(RAILSHMEMX_AFTER_TEAM, _ORDERED_OR_HALF, _sum_reduce_scatter, __VA_ARGS__)
+#define shmemx_min_reduce_scatter(...) RAILSHMEM_CALL(RAILSHMEMX_AFTER_TEAM, _ORDERED_OR_HALF, _min_reduce_scatter, __VA_ARGS__)
+#define shmemx_max_reduce_scatter(...) RAILSHMEM_CALL(RAILSHMEMX_AFTER_TEAM, _ORDERED_OR_HALF, _max_reduce_scatter, __VA_ARGS__)
+#define shmemx_sum_reduce_scatter_nb(...) RAILSHMEM_CALL(RAILSHMEMX_AFTER_TEAM, _ORDERED_OR_HALF, _sum_reduce_scatter_nb, __VA_ARGS__)
+#define shmemx_min_reduce_scatter_nb(...) RAILSHMEM_CALL(RAILSHMEMX_AFTER_TEAM, _ORDERED_OR_HALF, _min_reduce_scatter_nb, __VA_ARGS__)
+#define shmemx_max_reduce_scatter_nb(...) RAILSHMEM_CALL(RAILSHMEMX_AFTER_TEAM, _ORDERED_OR_HALF, _max_reduce_scatter_nb, __VA_ARGS__)
 
 #define shmemx_broadcast_nb(...) RAILSHMEM_CALL(RAILSHMEMX_AFTER_TEAM, _RMA, _broadcast_nb, __VA_ARGS__)
 #define shmemx_fcollect_nb(...) RAILSHMEM_CALL(RAILSHMEMX_AFTER_TEAM, _RMA, _fcollect_nb, __VA_ARGS__)

@@ -24,6 +24,25 @@ typedef struct {
 /* Replaces each element of `left_` with its combination with that of `right_`, which stems from later PEs. */
 typedef void (*shmemx_combine_t)(void* left_, const void* right_, size_t count_, void* argument_);
 
+/* What shmemx.hpp needs to add an item without a call. With no quick members, as under a tool, it always makes one. */
+struct railshmem_mailbox_cursor {
+    unsigned char *next_, *end_;
+    size_t size_;
+    void* run_;
+};
+typedef struct railshmem_mailbox {
+    unsigned quick_members_;
+    unsigned has_sent_;
+    struct railshmem_mailbox_cursor* cursors_;
+}* shmemx_mailbox_t;
+
+/* Runs a function at the PE that an item is sent to. The second kind gets a run of items of one size and one sender. */
+typedef void (*shmemx_mailbox_handler_t)(const void* item_, size_t size_, int source_, void* argument_);
+typedef void (*shmemx_mailbox_bulk_handler_t)(const void* items_, size_t size_, size_t count_, int source_,
+                                              void* argument_);
+#define SHMEMX_MAILBOX_INVALID ((shmemx_mailbox_t)0)
+#define SHMEMX_MAILBOX_MAX_SIZE 65536
+
 /* clang-format off */
 /* NOLINTBEGIN(bugprone-macro-parentheses): T is a type. */
 
@@ -31,6 +50,14 @@ typedef void (*shmemx_combine_t)(void* left_, const void* right_, size_t count_,
 #define RAILSHMEM_DISTINCT_HALF_TYPES RAILSHMEM_HALF_TYPES
 #define RAILSHMEM_DISTINCT_FLOAT_TYPES RAILSHMEM_FLOAT_TYPES
 
+#define RAILSHMEM_ORDERED_OR_HALF_TYPES(X, ...) RAILSHMEM_RMA_TYPES(X, __VA_ARGS__) RAILSHMEM_HALF_TYPES(X, __VA_ARGS__)
+#define RAILSHMEM_DISTINCT_ORDERED_OR_HALF_TYPES(X, ...) \
+    RAILSHMEM_DISTINCT_RMA_TYPES(X, __VA_ARGS__) RAILSHMEM_HALF_TYPES(X, __VA_ARGS__)
+
+#define RAILSHMEM_REDUCE_SCATTER(F, prefix, head, tail, T) \
+    RAILSHMEM_COLLECTIVE(F, prefix, head, _sum_reduce_scatter, T) \
+    RAILSHMEM_COLLECTIVE(F, prefix, head, _min_reduce_scatter, T) \
+    RAILSHMEM_COLLECTIVE(F, prefix, head, _max_reduce_scatter, T)
 #define RAILSHMEM_REDUCE_HALVES(F, prefix, head, tail, T) \
     RAILSHMEM_REDUCE_ORDERED(F, prefix, head, tail, T) \
     RAILSHMEM_COLLECTIVE(F, prefix, head, _sum_reduce, T)
@@ -50,6 +77,8 @@ typedef void (*shmemx_combine_t)(void* left_, const void* right_, size_t count_,
 /* As RAILSHMEM_GENERIC_FAMILIES. LATER gets the blocking form, and adds _nb to its name and a request to its end. */
 #define RAILSHMEM_EXTENSION_FAMILIES(tables, F, WITH_CONTEXT, LATER, prefix) \
     tables##_HALF_TYPES(RAILSHMEM_TYPED, RAILSHMEM_REDUCE_HALVES, F, prefix) \
+    tables##_ORDERED_OR_HALF_TYPES(RAILSHMEM_TYPED, RAILSHMEM_REDUCE_SCATTER, F, prefix) \
+    tables##_ORDERED_OR_HALF_TYPES(RAILSHMEM_TYPED, RAILSHMEM_REDUCE_SCATTER, LATER, prefix) \
     tables##_FLOAT_TYPES(RAILSHMEM_TYPED, RAILSHMEM_ATOMIC_REAL_SUM, WITH_CONTEXT, prefix) \
     tables##_EXTENDED_AMO_TYPES(RAILSHMEM_TYPED, RAILSHMEM_ATOMIC_EXTREMES, WITH_CONTEXT, prefix) \
     tables##_RMA_TYPES(RAILSHMEM_TYPED, RAILSHMEM_EVEN_MOVEMENT, LATER, prefix) \
@@ -72,7 +101,17 @@ typedef void (*shmemx_combine_t)(void* left_, const void* right_, size_t count_,
     RAILSHMEM_API int prefix##_user_reduce_nb(shmem_team_t team_, void* dest_, const void* source_, size_t count_, \
         size_t element_size_, shmemx_combine_t combine_, void* argument_, shmemx_req_h* request_); \
     RAILSHMEM_API int prefix##_exchange(shmem_team_t team_, void* dest_, size_t capacity_, size_t* received_, \
-        const void* source_, const size_t* counts_, const size_t* offsets_, size_t element_size_);
+        const void* source_, const size_t* counts_, const size_t* offsets_, size_t element_size_); \
+    RAILSHMEM_API int prefix##_exchange_nb(shmem_team_t team_, void* dest_, size_t capacity_, size_t* received_, \
+        const void* source_, const size_t* counts_, const size_t* offsets_, size_t element_size_, shmemx_req_h* request_); \
+    RAILSHMEM_API int prefix##_mailbox_create(shmem_team_t team_, shmemx_mailbox_handler_t handler_, void* argument_, \
+        shmemx_mailbox_t* mailbox_); \
+    RAILSHMEM_API int prefix##_mailbox_create_bulk(shmem_team_t team_, shmemx_mailbox_bulk_handler_t handler_, \
+        void* argument_, shmemx_mailbox_t* mailbox_); \
+    RAILSHMEM_API void prefix##_mailbox_send(shmemx_mailbox_t mailbox_, const void* item_, size_t size_, int pe_); \
+    RAILSHMEM_API size_t prefix##_mailbox_poll(shmemx_mailbox_t mailbox_); \
+    RAILSHMEM_API void prefix##_mailbox_drain(shmemx_mailbox_t mailbox_); \
+    RAILSHMEM_API void prefix##_mailbox_destroy(shmemx_mailbox_t mailbox_);
 
 /* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format on */

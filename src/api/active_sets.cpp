@@ -1,5 +1,5 @@
 // The deprecated collectives on active sets. They need no pWrk.
-#include "api/define.hpp"
+#include "api/collectives.hpp"
 #include "collective/algorithms.hpp"
 #include "collective/check.hpp"
 #include "runtime/lifetime.hpp"
@@ -10,15 +10,12 @@ namespace {
 
 template <class Collective>
 void on_set(const ActiveSet& set, const Collective& collective) {
-    ending_job_on_error([&] { runtime().active_sets().run(set, collective); });
+    refuse_in_handler();
+    ending_job_on_error(
+        [&] { runtime().active_sets().run(set, [&](Group& group) { group.run([&] { return collective(group); }); }); });
 }
 
-void sync_set(const ActiveSet& set) {
-    on_set(set, [](Group& group) {
-        check_call(group);
-        group.sync();
-    });
-}
+void sync_set(const ActiveSet& set) { on_set(set, sync_checked); }
 
 template <size_t width>
 struct SetMovement {
@@ -26,12 +23,12 @@ struct SetMovement {
     static void gathering(void* dest, const void* source, size_t count, int start, int log_stride, int size,
                           long* sync) {
         on_set({start, log_stride, size, sync},
-               [&](Group& group) { gather(group, dest, source, times(count, width)); });
+               [&](Group& group) { return gather(group, dest, source, times(count, width)); });
     }
     static void strided(void* dest, const void* source, ptrdiff_t to, ptrdiff_t from, size_t count, int start,
                         int log_stride, int size, long* sync) {
         on_set({start, log_stride, size, sync},
-               [&](Group& group) { alltoall(group, dest, source, {width, to, from, 1, count}); });
+               [&](Group& group) { return alltoall(group, dest, source, {width, to, from, 1, count}); });
     }
     static void dense(void* dest, const void* source, size_t count, int start, int log_stride, int size, long* sync) {
         strided(dest, source, 1, 1, count, start, log_stride, size, sync);
@@ -39,14 +36,14 @@ struct SetMovement {
     static void from_root(void* dest, const void* source, size_t count, int root, int start, int log_stride, int size,
                           long* sync) {
         on_set({start, log_stride, size, sync},
-               [&](Group& group) { broadcast(group, dest, source, times(count, width), root, false); });
+               [&](Group& group) { return broadcast(group, dest, source, times(count, width), root, false); });
     }
 };
 
 [[gnu::noinline]] void reduce_set(const ActiveSet& set, void* dest, const void* source, int count,
                                   const Reduction& reduction) {
     if (count < 0) fail("nreduce is ", count, ", but it cannot be negative.");
-    on_set(set, [&](Group& group) { reduce(group, dest, source, static_cast<size_t>(count), reduction); });
+    on_set(set, [&](Group& group) { return reduce(group, dest, source, static_cast<size_t>(count), reduction); });
 }
 
 template <class Operator>

@@ -11,7 +11,8 @@ int conclude(shmemx_req_h* request, Requests::State (Requests::*ask)(Requests::N
     check_initialized();
     const auto state = request ? (requests->*ask)(std::bit_cast<Requests::Number>(*request)) : Requests::State::unknown;
     if (state == Requests::State::pending) return 1;
-    if (state == Requests::State::done) return *request = SHMEMX_REQ_INVALID, 0;
+    if (state != Requests::State::unknown)
+        return *request = SHMEMX_REQ_INVALID, state == Requests::State::done ? 0 : -1;
     write_line_with_caller(concat("warning: ", current_call.routine,
                                   ": this is no request. Pass the address of the handle that an _nb routine set, and "
                                   "not of a copy that has ended."));
@@ -44,6 +45,8 @@ RAILSHMEM_RMA_TYPES(RAILSHMEM_TYPED, RAILSHMEM_REDUCE_ORDERED, LATER, shmemx)
 RAILSHMEM_ARITHMETIC_TYPES(RAILSHMEM_TYPED, RAILSHMEM_REDUCE_ARITHMETIC, LATER, shmemx)
 RAILSHMEM_HALF_TYPES(RAILSHMEM_TYPED, RAILSHMEM_REDUCE_HALVES, LATER, shmemx)
 RAILSHMEM_HALF_TYPES(RAILSHMEM_TYPED, RAILSHMEM_REDUCE_HALVES, FORWARD, shmemx)
+RAILSHMEM_ORDERED_OR_HALF_TYPES(RAILSHMEM_TYPED, RAILSHMEM_REDUCE_SCATTER, FORWARD, shmemx)
+RAILSHMEM_ORDERED_OR_HALF_TYPES(RAILSHMEM_TYPED, RAILSHMEM_REDUCE_SCATTER, LATER, shmemx)
 
 ROUTINE(int, shmemx_team_sync_nb, (shmem_team_t team, shmemx_req_h* request)) {
     ENTER();
@@ -52,22 +55,25 @@ ROUTINE(int, shmemx_team_sync_nb, (shmem_team_t team, shmemx_req_h* request)) {
 }
 
 ROUTINE(int, shmemx_req_test, (shmemx_req_h * request)) { return ENTER(), conclude(request, &Requests::test); }
-ROUTINE(int, shmemx_req_wait, (shmemx_req_h * request)) { return ENTER(), conclude(request, &Requests::wait); }
+ROUTINE(int, shmemx_req_wait, (shmemx_req_h * request)) {
+    return ENTER(), refuse_in_handler(), conclude(request, &Requests::wait);
+}
 
 ROUTINE(int, shmemx_user_reduce,
         (shmem_team_t team, void* dest, const void* source, size_t count, size_t width, shmemx_combine_t combine,
          void* argument)) {
     ENTER();
-    return on_team(team,
-                   [&](Group& group) { reduce_in_order(group, dest, source, count, {width, combine, argument}); });
+    return on_team(
+        team, [&](Group& group) { return reduce_in_order(group, dest, source, count, {width, combine, argument}); });
 }
 
 ROUTINE(int, shmemx_user_reduce_nb,
         (shmem_team_t team, void* dest, const void* source, size_t count, size_t width, shmemx_combine_t combine,
          void* argument, shmemx_req_h* request)) {
     ENTER();
-    return on_team(THIS_CALL, team,
-                   [=](Group& group) { reduce_in_order(group, dest, source, count, {width, combine, argument}); });
+    return on_team(THIS_CALL, team, [=](Group& group) {
+        return reduce_in_order(group, dest, source, count, {width, combine, argument});
+    });
 }
 
 ROUTINE(int, shmemx_exchange,
@@ -81,5 +87,22 @@ ROUTINE(int, shmemx_exchange,
                         counts,
                         offsets,
                         width};
-    return ending_job_on_error([&] { return exchange(group_of(team), call); }) ? 0 : -1;
+    bool fits = true;
+    on_team(team, [&](Group& group) { return exchange(group, call, fits); });
+    return fits ? 0 : -1;
+}
+
+ROUTINE(int, shmemx_exchange_nb,
+        (shmem_team_t team, void* dest, size_t capacity, size_t* received, const void* source, const size_t* counts,
+         const size_t* offsets, size_t width, shmemx_req_h* request)) {
+    ENTER();
+    const Exchange call{static_cast<std::byte*>(dest),
+                        capacity,
+                        received,
+                        static_cast<const std::byte*>(source),
+                        counts,
+                        offsets,
+                        width};
+    Group& group = group_of(team);
+    return start_request(THIS_CALL, group, [&group, call](bool& fits) { return exchange(group, call, fits); });
 }

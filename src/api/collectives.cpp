@@ -7,7 +7,7 @@ namespace {
 
 [[gnu::noinline]] int scan_team(shmem_team_t team, void* dest, const void* source, size_t count, const Reduction& sum,
                                 bool inclusive) {
-    return on_team(team, [&](Group& group) { scan(group, dest, source, count, sum, inclusive); });
+    return on_team(team, [&](Group& group) { return scan(group, dest, source, count, sum, inclusive); });
 }
 
 template <bool inclusive>
@@ -23,11 +23,11 @@ constexpr auto do_sum_exscan = scanning<false>;
 ROUTINE(void, shmem_barrier_all, ()) {
     ENTER();
     quiet(default_context);
-    sync_checked(group_of(SHMEM_TEAM_WORLD));
+    on_team(SHMEM_TEAM_WORLD, sync_checked);
 }
 
 // Many programs take a sync to send what they have put, so it does, though it does not wait for it.
-ROUTINE(void, shmem_sync_all, ()) { ENTER(), send_own_batches(), sync_checked(group_of(SHMEM_TEAM_WORLD)); }
+ROUTINE(void, shmem_sync_all, ()) { ENTER(), send_own_batches(), on_team(SHMEM_TEAM_WORLD, sync_checked); }
 ROUTINE(int, shmem_team_sync, (shmem_team_t team)) { return ENTER(), send_own_batches(), on_team(team, sync_checked); }
 
 #define DATA_MOVEMENT(head, tail, T, width)                                      \

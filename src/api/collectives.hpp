@@ -19,36 +19,39 @@ struct Deferred {
 // A collective that returns has succeeded.
 template <class Collective>
 int on_team(shmem_team_t team, const Collective& collective) {
-    ending_job_on_error([&] { collective(group_of(team)); });
+    Group& group = group_of(team);
+    ending_job_on_error([&] { group.run([&] { return collective(group); }); });
+    return 0;
+}
+
+[[gnu::noinline]] inline int start_request(Deferred call, Group& group, Requests::Collective collective) {
+    if (!call.request) fail("the request is NULL. Pass the address of a shmemx_req_h, and wait for it.");
+    const auto number =
+        ending_job_on_error([&] { return requests->start(group, call.address, std::move(collective)); });
+    *call.request = std::bit_cast<shmemx_req_h>(number);
     return 0;
 }
 
 template <class Collective>
 int on_team(Deferred call, shmem_team_t team, const Collective& collective) {
     Group& group = group_of(team);
-    if (!call.request) fail("the request is NULL. Pass the address of a shmemx_req_h, and wait for it.");
-    const auto number = ending_job_on_error(
-        [&] { return requests->start(group, call.address, [&group, collective] { collective(group); }); });
-    *call.request = std::bit_cast<shmemx_req_h>(number);
-    return 0;
+    return start_request(call, group, [&group, collective](bool& /*succeeds*/) { return collective(group); });
 }
 
-inline void sync_checked(Group& group) {
-    check_call(group);
-    group.sync();
-}
+// Under SHMEM_CHECK the comparison is a sync too.
+inline Task sync_checked(Group& group) { return checks_collectives ? compare_call(group) : group.meet(); }
 
 template <size_t width, class... When>
 struct Movement {
     template <auto gather>
     [[gnu::noinline]] static int gathering(When... when, shmem_team_t team, void* dest, const void* source,
                                            size_t count) {
-        return on_team(when..., team, [=](Group& group) { gather(group, dest, source, times(count, width)); });
+        return on_team(when..., team, [=](Group& group) { return gather(group, dest, source, times(count, width)); });
     }
     [[gnu::noinline]] static int strided(When... when, shmem_team_t team, void* dest, const void* source, ptrdiff_t to,
                                          ptrdiff_t from, size_t count) {
         return on_team(when..., team,
-                       [=](Group& group) { alltoall(group, dest, source, {width, to, from, 1, count}); });
+                       [=](Group& group) { return alltoall(group, dest, source, {width, to, from, 1, count}); });
     }
     static int dense(When... when, shmem_team_t team, void* dest, const void* source, size_t count) {
         return strided(when..., team, dest, source, 1, 1, count);
@@ -56,7 +59,7 @@ struct Movement {
     [[gnu::noinline]] static int from_root(When... when, shmem_team_t team, void* dest, const void* source,
                                            size_t count, int root) {
         return on_team(when..., team,
-                       [=](Group& group) { broadcast(group, dest, source, times(count, width), root, true); });
+                       [=](Group& group) { return broadcast(group, dest, source, times(count, width), root, true); });
     }
 };
 
@@ -70,21 +73,22 @@ const Reduction& reduction_for() {
         return reduction_by<Operator, T>;
 }
 
-template <class... When>
+template <auto algorithm, class... When>
 [[gnu::noinline]] int reduce_team(shmem_team_t team, void* dest, const void* source, size_t count,
                                   const Reduction& reduction, When... when) {
-    return on_team(when..., team, [=, &reduction](Group& group) { reduce(group, dest, source, count, reduction); });
+    return on_team(when..., team,
+                   [=, &reduction](Group& group) { return algorithm(group, dest, source, count, reduction); });
 }
 
-template <class Operator>
+template <class Operator, auto algorithm = reduce>
 struct Reducing {
     template <class T>
     int operator()(shmem_team_t team, T* dest, const T* source, size_t count) const {
-        return reduce_team(team, dest, source, count, reduction_for<Operator, T>());
+        return reduce_team<algorithm>(team, dest, source, count, reduction_for<Operator, T>());
     }
     template <class T>
     int operator()(Deferred call, shmem_team_t team, T* dest, const T* source, size_t count) const {
-        return reduce_team(team, dest, source, count, reduction_for<Operator, T>(), call);
+        return reduce_team<algorithm>(team, dest, source, count, reduction_for<Operator, T>(), call);
     }
 };
 inline constexpr Reducing<And> do_and_reduce;
@@ -94,5 +98,8 @@ inline constexpr Reducing<Max> do_max_reduce;
 inline constexpr Reducing<Min> do_min_reduce;
 inline constexpr Reducing<Sum> do_sum_reduce;
 inline constexpr Reducing<Product> do_prod_reduce;
+inline constexpr Reducing<Max, reduce_scatter> do_max_reduce_scatter;
+inline constexpr Reducing<Min, reduce_scatter> do_min_reduce_scatter;
+inline constexpr Reducing<Sum, reduce_scatter> do_sum_reduce_scatter;
 
 }  // namespace railshmem

@@ -44,6 +44,16 @@
 
 namespace railshmem {
 
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local bool is_in_handler = false;
+
+// For a routine that waits for other PEs' programs, which may be waiting for this one to handle more.
+inline void refuse_in_handler() {
+    if (is_in_handler) [[unlikely]]
+        fail(
+            "a mailbox's handler may not call this, since it waits for other PEs. A handler may send, put, get, test "
+            "and use atomics.");
+}
+
 [[gnu::always_inline]] inline Context& context_of(shmem_ctx_t handle) {
     if (handle == SHMEM_CTX_DEFAULT) return default_context;
     if (handle == SHMEM_CTX_INVALID) [[unlikely]]

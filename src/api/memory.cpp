@@ -7,14 +7,17 @@ using namespace railshmem;
 namespace {
 
 void* allocate(const Heap::Request& request) {
+    refuse_in_handler();
     return ending_job_on_error([&] { return runtime().heap().allocate(request); });
 }
 
 void* reallocate(void* block, size_t size) {
+    refuse_in_handler();
     return ending_job_on_error([&] { return runtime().heap_of(block).reallocate(block, size); });
 }
 
 void release(void* block) {
+    refuse_in_handler();
     ending_job_on_error([&] { runtime().heap_of(block).free(block); });
 }
 
@@ -41,5 +44,6 @@ ROUTINE(void*, shmem_malloc_with_hints, (size_t size, long hints)) {
     const bool is_for_device =
         (hints & SHMEMX_MALLOC_DEVICE) && static_cast<unsigned long>(hints) < 2 * SHMEMX_MALLOC_DEVICE;
     if (!is_for_device) return allocate(request);
+    refuse_in_handler();
     return ending_job_on_error([&] { return runtime().extra_heaps().allocate_on_device(request); });
 }

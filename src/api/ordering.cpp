@@ -40,6 +40,6 @@ ROUTINE(void, shmem_ctx_pe_quiet, (shmem_ctx_t handle, const int* pes, size_t co
     if (handle != SHMEM_CTX_INVALID) quiet_toward(context_of(handle), pes, count);
 }
 
-ROUTINE(void, shmem_set_lock, (long* lock)) { ENTER(), set_lock(lock); }
+ROUTINE(void, shmem_set_lock, (long* lock)) { ENTER(), refuse_in_handler(), set_lock(lock); }
 ROUTINE(int, shmem_test_lock, (long* lock)) { return ENTER(), try_lock(lock) ? 0 : 1; }
 ROUTINE(void, shmem_clear_lock, (long* lock)) { ENTER(), clear_lock(lock); }

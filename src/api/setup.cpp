@@ -45,6 +45,7 @@ ROUTINE(void, start_pes, (int /*npes*/)) {
 
 ROUTINE(void, shmem_finalize, ()) {
     ENTER();
+    refuse_in_handler();
     ending_job_on_error(finalize);
 }
 

@@ -22,6 +22,7 @@ inline Team* team_of(shmem_team_t handle) {
 }
 
 inline Group& group_of(shmem_team_t handle) {
+    refuse_in_handler();
     Team* team = team_of(handle);
     if (!team) fail("the team is SHMEM_TEAM_INVALID. Only members of a team may call its collectives.");
     return team->group;

@@ -14,6 +14,7 @@ bool is_valid(const shmem_team_config_t* config, long mask) {
 }
 
 int split(Team& parent, const Members& members, const shmem_team_config_t* config, long mask, shmem_team_t* handle) {
+    refuse_in_handler();
     Team* team = nullptr;
     const bool made = ending_job_on_error(
         [&] { return runtime().teams().split(parent, members, mask ? config->num_contexts : 0, team); });

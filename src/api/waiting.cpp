@@ -37,6 +37,7 @@ Watch<T> watch(const T* words, size_t count, const int* status, int cmp, const V
 // Looks until `search` gives something other than `nothing`: for as long as it takes, or at most twice for a test.
 template <class T, class Search>
 size_t look(const Watch<T>& words, Blocking blocking, size_t nothing, const Search& search) {
+    if (blocking == Blocking::yes) refuse_in_handler();
     size_t result = search();
     const bool is_met = result != nothing || words.is_empty();
     if (blocking == Blocking::no) note_test(words.words, is_met, [&] { return words.describe(); });
@@ -71,6 +72,7 @@ template <class T>
 template <class T>
 [[gnu::noinline]] T wait_until(const T* word, int cmp, T other) {
     const Comparison comparison = check_arguments(word, 1, cmp);
+    refuse_in_handler();
     T value{};
     wait_for(
         Waiter::program, [&] { return compare(value = load_word(word), comparison, other); },

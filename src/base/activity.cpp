@@ -94,7 +94,7 @@ void ShownWait::goes_on(FunctionRef<Awaited> describe) {
     const bool is_new = std::exchange(shown_at_, time) == 0 || !shown;
     WaitReport report = is_new ? report_of(describe(), since_, false) : *shown;
     if (!is_new) report.awaited = describe();
-    report.is_in_background = waiters_on_thread && *waiters_on_thread == 0;
+    report.is_in_background = is_background_thread;
     const std::lock_guard lock(threads_mutex);
     shown = std::move(report);
 }

@@ -19,9 +19,8 @@ struct WaitRules {
 };
 inline constinit WaitRules wait_rules;
 
-// For a thread that works beside the program's own: how many of those wait for it.
-[[gnu::tls_model("initial-exec")]] inline constinit thread_local const std::atomic<unsigned>* waiters_on_thread =
-    nullptr;
+// This thread works beside the program's own.
+[[gnu::tls_model("initial-exec")]] inline constinit thread_local bool is_background_thread = false;
 
 struct ListedThread;
 

@@ -11,19 +11,30 @@
 
 namespace railshmem {
 
+// While there are non-blocking collectives. It returns whether any has moved.
+inline constinit std::atomic<bool (*)()> advance_requests = nullptr;
+inline bool did_requests_advance() {
+    const auto advance = advance_requests.load(std::memory_order_acquire);
+    return advance && advance();
+}
+
 class Backoff {
 public:
-    // `spins` is the number of tries that last about a tenth of a millisecond.
-    explicit Backoff(unsigned spins) : spins_(wait_rules.crowded || shares_core() ? spins / 256 : spins) {}
+    // `spins` is the number of tries that last about a tenth of a millisecond. A wait that `advances` the non-blocking
+    // collectives holds nothing that they may need.
+    explicit Backoff(unsigned spins, bool advances = false)
+        : spins_(wait_rules.crowded || shares_core() ? spins / 256 : spins), advances_(advances) {}
 
     // Something happened, so more may follow soon.
     void restart() { tries_ = naps_ = 0; }
 
     // Spins or yields once and returns 0, or returns the length of the nap that the caller should take.
     Seconds pause() {
+        if (advances_ && did_requests_advance()) [[unlikely]]
+            return restart(), 0;
         // A yield would give a computing thread the core for a whole slice, and a spin would take it from that thread.
-        if (waiters_on_thread && *waiters_on_thread == 0) [[unlikely]]
-            return std::min(static_cast<Seconds>(++naps_) * 2e-6, 5e-4);
+        if (is_background_thread) [[unlikely]]
+            return until_shown_ = 1, std::min(static_cast<Seconds>(++naps_) * 2e-6, 5e-4);
         if (++tries_ <= spins_) {
             relax_cpu();
             return 0;
@@ -50,6 +61,7 @@ public:
 
 private:
     unsigned long spins_;
+    bool advances_;
     unsigned long tries_ = 0;
     unsigned long naps_ = 0;
     Seconds idle_since_ = 0;

@@ -80,7 +80,13 @@ CallPath Stack::path() const {
     for (const void* frame : frames_) {
         if (!frame) break;
         Place place = place_of(frame);
-        if (is_in_library(place)) path.clear();
+        if (is_in_library(place)) {
+            // The program has called us from a handler.
+            if (!path.empty() && is_in_library(path.front()) &&
+                !std::all_of(path.begin() + 1, path.end(), is_of_system))
+                break;
+            path.clear();
+        }
         path.push_back(std::move(place));
     }
     if (path.size() > 12 && is_in_library(path.front())) path.resize(12);

@@ -32,7 +32,7 @@ struct TeamName {
 };
 
 struct Awaited {
-    enum class Kind : std::uint8_t { peer, word, lock, collective };
+    enum class Kind : std::uint8_t { peer, word, lock, collective, mailbox };
 
     // What follows "waiting for".
     [[nodiscard]] std::string text() const;

@@ -29,7 +29,7 @@ Vote spread(const Members& members, long* bank, Vote vote) {
         else
             send_control(member(distance), there, nullptr, 0, there, std::bit_cast<std::uint64_t>(vote));
         wait_for(
-            Waiter::library, [&] { return load_word(word) != 0; },
+            Waiter::collective, [&] { return load_word(word) != 0; },
             [&] {
                 return Awaited{" to join",
                                member(members.size - distance),

@@ -17,7 +17,7 @@ inline bool fits_in_messages(const Group& group, std::size_t size, const Reducti
 }
 
 // Combines values in place, a message at a time: any number, unless they are widened.
-void combine_in_messages(Group& group, void* values, std::size_t count, const Reduction& reduction);
+Task combine_in_messages(Group& group, void* values, std::size_t count, const Reduction& reduction);
 
 // Each node's lanes hold one slice of `dest` each. Gives every member of the node all the slices.
 void share_slices(Group& group, std::byte* dest, std::size_t count, std::size_t element_size);
@@ -37,18 +37,20 @@ void reduce_on_node(const Layout& layout, std::byte* dest, const std::byte* sour
                     const Reduction& reduction, bool is_final);
 
 // A reduction by direct transfers among several nodes.
-void reduce_in_slabs(Group& group, std::byte* dest, const std::byte* source, std::size_t count,
+Task reduce_in_slabs(Group& group, std::byte* dest, const std::byte* source, std::size_t count,
                      const Reduction& reduction);
 
 // A reduction by halving, whatever the size. Cost: that of halving, and one sync; three unless the layout is flat.
-void reduce_in_steps(Group& group, std::byte* dest, const std::byte* source, std::size_t count,
+Task reduce_in_steps(Group& group, std::byte* dest, const std::byte* source, std::size_t count,
                      const Reduction& reduction);
 
 // Where a member of this node has a symmetric or constant object.
 const std::byte* neighbours_copy(const void* address, std::size_t size, int pe);
 
-void reduce(Group& group, void* dest, const void* source, std::size_t count, const Reduction& reduction);
-void scan(Group& group, void* dest, const void* source, std::size_t count, const Reduction& reduction, bool inclusive);
+Task reduce(Group& group, void* dest, const void* source, std::size_t count, const Reduction& reduction);
+// `source` has a block of `count` elements for each member.
+Task reduce_scatter(Group& group, void* dest, const void* source, std::size_t count, const Reduction& reduction);
+Task scan(Group& group, void* dest, const void* source, std::size_t count, const Reduction& reduction, bool inclusive);
 
 // The program's own function, which replaces its left operands.
 struct Combiner {
@@ -58,7 +60,7 @@ struct Combiner {
 
     void operator()(void* left, const void* right, std::size_t count) const { function(left, right, count, argument); }
 };
-void reduce_in_order(Group& group, void* dest, const void* source, std::size_t count, const Combiner& combiner);
+Task reduce_in_order(Group& group, void* dest, const void* source, std::size_t count, Combiner combiner);
 
 // The arguments of shmemx_exchange.
 struct Exchange {
@@ -74,13 +76,13 @@ struct Exchange {
         return counts[member] == 0 ? nullptr : source + offsets[member] * element_size;
     }
 };
-// Returns false on all members, with no block sent, if one has too little room.
-bool exchange(Group& group, const Exchange& call);
+// Clears `fits` on all members, with no block sent, if one has too little room.
+Task exchange(Group& group, Exchange call, bool& fits);
 
-void broadcast(Group& group, void* dest, const void* source, std::size_t size, int root, bool writes_root);
-void collect(Group& group, void* dest, const void* source, std::size_t size);
-void fcollect(Group& group, void* dest, const void* source, std::size_t size);
+Task broadcast(Group& group, void* dest, const void* source, std::size_t size, int root, bool writes_root);
+Task collect(Group& group, void* dest, const void* source, std::size_t size);
+Task fcollect(Group& group, void* dest, const void* source, std::size_t size);
 // `strides` describes the elements that go to one member.
-void alltoall(Group& group, void* dest, const void* source, const Strides& strides);
+Task alltoall(Group& group, void* dest, const void* source, Strides strides);
 
 }  // namespace railshmem

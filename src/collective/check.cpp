@@ -44,13 +44,13 @@ std::ostream& operator<<(std::ostream& out, Object object) {
     return out << location.text();
 }
 
-void compare_calls(Group& group, const std::string& arguments) {
+Task compare_calls(Group& group, std::string arguments) {
     if (routes.delayer) ++routes.delayer->meetings;
     Call mine{{}, routes.me};
     concat(current_call.routine, '(', arguments, ')').copy(mine.text.data(), mine.text.size() - 1);
     Extremes calls{mine, mine};
-    group.combine_all(&calls, 1, reduction_by<Extremes, Extremes>);
-    if (calls.first.text == calls.last.text) return;
+    co_await group.combine(&calls, 1, reduction_by<Extremes, Extremes>);
+    if (calls.first.text == calls.last.text) co_return;
     while (calls.first.pe != routes.me) pause();  // One PE says it, and ends the job.
     fail("mismatched collective: PE ", calls.first.pe, " called ", calls.first.text.data(), " but PE ", calls.last.pe,
          " called ", calls.last.text.data(), ". All members must make the same calls in the same order.");

@@ -15,12 +15,19 @@ struct Object {
 std::ostream& operator<<(std::ostream& out, Object object);
 
 // Ends the job unless all members are in the same routine with the same text.
-void compare_calls(Group& group, const std::string& arguments);
+Task compare_calls(Group& group, std::string arguments);
 
 template <class... Parts>
+Task compare_call(Group& group, const Parts&... arguments) {
+    if (!checks_collectives) [[likely]]
+        return {};
+    return compare_calls(group, concat("", arguments...));
+}
+
+// The blocking form.
+template <class... Parts>
 void check_call(Group& group, const Parts&... arguments) {
-    if (checks_collectives) [[unlikely]]
-        compare_calls(group, concat("", arguments...));
+    if (checks_collectives) group.run([&] { return compare_call(group, arguments...); });
 }
 
 }  // namespace railshmem

@@ -35,7 +35,7 @@ void copy_elements(std::byte* to, std::size_t to_stride, const std::byte* from, 
 Cost cost_of_doubling(const Group& group, std::size_t size) { return {doublings(group), doublings(group) * size}; }
 
 // Bruck's algorithm. Block n has n members to travel, and moves in the steps whose bits are set in n.
-void alltoall_by_doubling(Group& group, std::byte* dest, const std::byte* source, const Strides& strides) {
+Task alltoall_by_doubling(Group& group, std::byte* dest, const std::byte* source, const Strides& strides) {
     const std::size_t members = group.size();
     const auto mine = static_cast<std::size_t>(group.index());
     const auto to_stride = static_cast<std::size_t>(strides.to);
@@ -49,7 +49,7 @@ void alltoall_by_doubling(Group& group, std::byte* dest, const std::byte* source
     std::byte* packed = block(members);
     for (std::size_t n = 0; n < members; ++n)
         copy_elements(block(n), 1, source + (mine + n) % members * size * from_stride, from_stride, strides);
-    group.sync();
+    co_await group.meet();
     for (std::size_t number = 0, distance = 1; distance < members; ++number, distance *= 2) {
         // Calls `action` for each run of blocks that moves, with its place among them, and returns their size.
         const auto for_runs = [&](const auto& action) {
@@ -68,11 +68,11 @@ void alltoall_by_doubling(Group& group, std::byte* dest, const std::byte* source
         const int origin = member_after(group, members - distance);
         if (to_stride == 1) {
             step.invite(origin);
-            step.await_invitation(target);
-            step.send(target, dest, packed, moving);
-            step.receive(origin);
+            co_await step.invited(target);
+            co_await step.send(target, dest, packed, moving);
+            co_await step.receive(origin);
         } else {
-            step.replace_through_inbox(target, origin, {packed, moving});
+            co_await step.replace_through_inbox(target, origin, {packed, moving});
         }
         const std::byte* arrived = to_stride == 1 ? dest : packed;
         for_runs([&](std::byte* run, std::size_t at, std::size_t n) { std::memcpy(run, arrived + at, n); });
@@ -81,7 +81,7 @@ void alltoall_by_doubling(Group& group, std::byte* dest, const std::byte* source
         copy_elements(dest + (mine + members - n) % members * size * to_stride, to_stride, block(n), 1, strides);
 }
 
-void scan_by_doubling(Group& group, std::byte* dest, const std::byte* source, std::size_t count,
+Task scan_by_doubling(Group& group, std::byte* dest, const std::byte* source, std::size_t count,
                       const Reduction& reduction, bool inclusive) {
     const auto mine = static_cast<std::size_t>(group.index());
     const std::size_t size = count * reduction.element_size;
@@ -90,18 +90,18 @@ void scan_by_doubling(Group& group, std::byte* dest, const std::byte* source, st
     std::byte* before = with_ours + size;
     std::memcpy(with_ours, source, size);
     if (!inclusive && mine == 0) std::memset(before, 0, size);
-    group.sync();
+    co_await group.meet();
     for (std::size_t number = 0, distance = 1; distance < group.size(); ++number, distance *= 2) {
         const Step step(group, number);
         const int target = member_after(group, distance);
         const int origin = member_after(group, group.size() - distance);
         if (mine >= distance) step.invite(origin);
         if (mine + distance < group.size()) {
-            step.await_invitation(target);
-            step.send(target, dest, with_ours, size);
+            co_await step.invited(target);
+            co_await step.send(target, dest, with_ours, size);
         }
         if (mine < distance) continue;
-        step.receive(origin);
+        co_await step.receive(origin);
         reduction.combine(with_ours, dest, with_ours, count);
         if (!inclusive) number == 0 ? copy_bytes(before, dest, size) : reduction.combine(before, dest, before, count);
     }

@@ -13,10 +13,10 @@ Cost cost_of_doubling(const Group& group, std::size_t size);
 
 // Each transfer carries half of the blocks. If `dest` has gaps, which are not ours to write, the group must have an
 // inbox.
-void alltoall_by_doubling(Group& group, std::byte* dest, const std::byte* source, const Strides& strides);
+Task alltoall_by_doubling(Group& group, std::byte* dest, const std::byte* source, const Strides& strides);
 
 // Each transfer carries all the elements.
-void scan_by_doubling(Group& group, std::byte* dest, const std::byte* source, std::size_t count,
+Task scan_by_doubling(Group& group, std::byte* dest, const std::byte* source, std::size_t count,
                       const Reduction& reduction, bool inclusive);
 
 }  // namespace railshmem

@@ -28,20 +28,18 @@ void check_arguments(const Exchange& call, std::size_t members) {
 }  // namespace
 
 // Cost: two all-to-alls of a word, a put for each block that is not empty, and a sync.
-bool exchange(Group& group, const Exchange& call) {
+Task exchange(Group& group, Exchange call, bool& fits) {
     constexpr std::size_t refused = SIZE_MAX;
     const std::size_t members = group.size();
     check_arguments(call, members);
-    check_call(group, "dest ", Object{call.dest}, ", elements of ", call.element_size, " bytes");
-    const auto swap = [&](const std::vector<std::size_t>& words) {
-        alltoall(group, call.received, words.data(), {sizeof(std::size_t), 1, 1, 1, 1});
-        return std::vector(call.received, call.received + members);
-    };
+    co_await compare_call(group, "dest ", Object{call.dest}, ", elements of ", call.element_size, " bytes");
+    const Strides one_word{sizeof(std::size_t), 1, 1, 1, 1};
     // The program's arrays are copied, since one of them may be `received`.
     const std::vector counts(call.counts, call.counts + members);
     std::vector<const std::byte*> blocks(members);
     for (std::size_t n = 0; n < members; ++n) blocks[n] = call.block(n);
-    const std::vector incoming = swap(counts);
+    co_await alltoall(group, call.received, counts.data(), one_word);
+    const std::vector incoming(call.received, call.received + members);
 
     std::vector<std::size_t> places(members);
     for (std::size_t n = 0, used = 0; n < members; used += incoming[n++]) {
@@ -50,17 +48,18 @@ bool exchange(Group& group, const Exchange& call) {
         places.assign(members, refused);
         break;
     }
-    places = swap(places);
+    co_await alltoall(group, call.received, places.data(), one_word);
+    places.assign(call.received, call.received + members);
     std::copy(incoming.begin(), incoming.end(), call.received);
-    if (std::find(places.begin(), places.end(), refused) != places.end()) return false;
+    fits = std::find(places.begin(), places.end(), refused) == places.end();
+    if (!fits) co_return;
 
     for (std::size_t step = 1; step <= members; ++step)
         if (const std::size_t n = (static_cast<std::size_t>(group.index()) + step) % members; counts[n] > 0)
             put(bulk_context, call.dest + places[n] * call.element_size, blocks[n], counts[n] * call.element_size,
                 group.members().world_pe(static_cast<int>(n)), Blocking::no);
-    quiet(bulk_context);
-    group.sync();
-    return true;
+    co_await group.complete(bulk_context);
+    co_await group.meet();
 }
 
 }  // namespace railshmem

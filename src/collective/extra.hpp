@@ -25,9 +25,9 @@ inline const void* symmetric_copy(const void* source, void* dest, std::size_t si
     return is_symmetric(source, 1) || extra_heap_of(source) ? source : (copy_anywhere(dest, source, size), dest);
 }
 
-void reduce_extra(Group& group, std::byte* dest, const void* source, std::size_t count, const Reduction& reduction);
-void broadcast_extra(Group& group, std::byte* dest, const void* source, std::size_t size, int root, bool writes_root);
+Task reduce_extra(Group& group, std::byte* dest, const void* source, std::size_t count, const Reduction& reduction);
+Task broadcast_extra(Group& group, std::byte* dest, const void* source, std::size_t size, int root, bool writes_root);
 // `place` is where this member's block goes.
-void concatenate_extra(Group& group, std::byte* place, const void* source, std::size_t size);
+Task concatenate_extra(Group& group, std::byte* place, const void* source, std::size_t size);
 
 }  // namespace railshmem

@@ -54,19 +54,24 @@ Group::Group(const Members& members, std::span<const int> node_of, std::uint32_t
       name_(name),
       made_(made) {}
 
-Awaited Group::describe_wait(int pe, const char* what) const {
+Awaited Group::describe(const Wait& wait) const {
+    if (!wait.word) return {"the transfers of a collective"};
     const auto& [start, stride, size, among] = members_;
-    return {what,
-            pe,
+    return {wait.what,
+            wait.pe,
             Awaited::Kind::collective,
             {},
             {name_, slot_, start, stride, size, {among.begin(), among.end()}, made_.path()}};
 }
 
-inline void Group::begin_exchange() {
-    if (load_word(&has_requests_)) [[unlikely]]
-        requests->finish(*this);
-    ++exchanges_;
+void Group::finish_requests() { requests->finish(*this); }
+
+bool Group::Wait::await_ready() {
+    const auto has_come = [there = word, wanted = value] { return load_word(there) == wanted; };
+    if (group->is_deferred_) [[unlikely]]
+        return word ? has_come() : (value = begin_quiet(*context)) == 0;
+    word ? wait_for(Waiter::collective, has_come, [this] { return group->describe(*this); }) : quiet(*context);
+    return true;
 }
 
 inline Location Group::cell(std::size_t index) const {
@@ -85,80 +90,86 @@ inline void Group::send(int pe, std::size_t index, const void* data, std::size_t
     send_control(pe, cell(index) + control_offset, data, size, cell(index), exchanges_);
 }
 
-const std::byte* Group::receive(int pe, std::size_t index) const {
-    const std::byte* start = routes.segments[scratch_segment].base + cell(index).offset();
-    wait_for(
-        Waiter::library,
-        [start, number = exchanges_] { return load_word(reinterpret_cast<const std::uint64_t*>(start)) == number; },
-        [&] { return describe_wait(pe, ", or a PE that it waits for, to join"); });
-    return start + control_offset;
+inline Group::Wait Group::arrival(int pe, std::size_t index) {
+    auto* number = reinterpret_cast<std::uint64_t*>(routes.segments[scratch_segment].base + cell(index).offset());
+    return {this, number, exchanges_, pe, ", or a PE that it waits for, to join"};
 }
 
-// Every `span`-th member of the node tells each of the others, which takes one step and not two.
-void Group::combine_among(std::size_t span, std::size_t first_cell, const Values& values) const {
-    const std::vector<int>& locals = layout_.locals;
-    const std::size_t mine = span == 1 ? layout_.local_index : layout_.local_index / span;
-    for (std::size_t n = 0; n * span < locals.size(); ++n)
-        if (n != mine) send(locals[n * span], first_cell + mine, values.data, values.size());
-    alignas(16) std::array<std::byte, control_size> own;
-    if (values.count > 0 && mine > 0) std::memcpy(own.data(), values.data, values.size());
-    for (std::size_t n = mine == 0 ? 1 : 0; n * span < locals.size(); ++n) {
-        const std::byte* theirs = n == mine ? own.data() : receive(locals[n * span], first_cell + n);
-        n == 0 ? values.become(theirs) : values.combine(values.data, theirs);
-    }
+inline const std::byte* Group::received(std::size_t index) const {
+    return routes.segments[scratch_segment].base + cell(index).offset() + control_offset;
 }
 
 // Recursive doubling. Nodes beyond a power of two let a partner stand in for them.
-void Group::combine_across_nodes(const Values& values) const {
+Task Group::combine_across_nodes(const Values& values) {
     const std::vector<int>& leaders = layout_.leaders;
     const std::size_t mine = layout_.node_index;
     const std::size_t regular = std::bit_floor(leaders.size());
     if (mine >= regular) {
         send(leaders[mine - regular], spare_node_cell, values.data, values.size());
-        return values.become(receive(leaders[mine - regular], result_cell));
+        co_await arrival(leaders[mine - regular], result_cell);
+        co_return values.become(received(result_cell));
     }
     const bool stands_in = mine + regular < leaders.size();
-    if (stands_in) values.combine(values.data, receive(leaders[mine + regular], spare_node_cell));
+    if (stands_in) {
+        co_await arrival(leaders[mine + regular], spare_node_cell);
+        values.combine(values.data, received(spare_node_cell));
+    }
     for (std::size_t distance = 1, index = round_cells; distance < regular; distance *= 2, ++index) {
         const int partner = leaders[mine ^ distance];
         send(partner, index, values.data, values.size());
-        const std::byte* theirs = receive(partner, index);
+        co_await arrival(partner, index);
+        const std::byte* theirs = received(index);
         (mine & distance) != 0 ? values.combine(theirs, values.data) : values.combine(values.data, theirs);
     }
     if (stands_in) send(leaders[mine + regular], result_cell, values.data, values.size());
 }
 
-void Group::combine_all(void* data, std::size_t count, const Reduction& reduction) {
-    begin_exchange();
+Task Group::combine(void* data, std::size_t count, const Reduction& reduction) {
+    ++exchanges_;
     const Values values{data, count, reduction};
     const std::vector<int>& locals = layout_.locals;
     const std::size_t mine = layout_.local_index;
     const bool is_one_node = layout_.leaders.size() == 1;
-    const auto for_children = [&](std::size_t span, const auto& action) {
-        for (std::size_t n = 1; n < radix && mine + n * span < locals.size(); ++n) action(locals[mine + n * span], n);
+    const auto has_child = [&](std::size_t span, std::size_t n) {
+        return n < radix && mine + n * span < locals.size();
     };
 
     std::size_t span = 1;
     std::size_t cells = child_cells;
     const auto is_at_top = [&] { return locals.size() <= (is_one_node ? span * radix : span); };
     for (; !is_at_top() && mine % (span * radix) == 0; span *= radix, cells += radix)
-        for_children(span, [&](int child, std::size_t n) { values.combine(data, receive(child, cells + n)); });
+        for (std::size_t n = 1; has_child(span, n); ++n) {
+            co_await arrival(locals[mine + n * span], cells + n);
+            values.combine(data, received(cells + n));
+        }
 
     if (!is_at_top()) {
         const std::size_t n = mine / span % radix;
         send(locals[mine - n * span], cells + n, data, values.size());
-        values.become(receive(locals[mine - n * span], result_cell));
+        co_await arrival(locals[mine - n * span], result_cell);
+        values.become(received(result_cell));
     } else if (is_one_node) {
-        combine_among(span, cells, values);
+        // Every `span`-th member tells each of the others, which takes one step and not two.
+        const std::size_t place = span == 1 ? mine : mine / span;
+        for (std::size_t n = 0; n * span < locals.size(); ++n)
+            if (n != place) send(locals[n * span], cells + place, data, values.size());
+        alignas(16) std::array<std::byte, control_size> own;
+        if (count > 0 && place > 0) std::memcpy(own.data(), data, values.size());
+        for (std::size_t n = place == 0 ? 1 : 0; n * span < locals.size(); ++n) {
+            if (n != place) co_await arrival(locals[n * span], cells + n);
+            const std::byte* theirs = n == place ? own.data() : received(cells + n);
+            n == 0 ? values.become(theirs) : values.combine(data, theirs);
+        }
     } else {
-        combine_across_nodes(values);
+        co_await combine_across_nodes(values);
     }
     while ((span /= radix) > 0)
-        for_children(span, [&](int child, std::size_t) { send(child, result_cell, data, values.size()); });
+        for (std::size_t n = 1; has_child(span, n); ++n)
+            send(locals[mine + n * span], result_cell, data, values.size());
 }
 
-void Group::combine_prefix(void* data, void* before, std::size_t count, const Reduction& reduction) {
-    begin_exchange();
+Task Group::combine_prefix(void* data, void* before, std::size_t count, const Reduction& reduction) {
+    ++exchanges_;
     const Values values{data, count, reduction};
     const Values earlier{before, count, reduction};
     std::memset(before, 0, values.size());
@@ -166,9 +177,9 @@ void Group::combine_prefix(void* data, void* before, std::size_t count, const Re
     for (std::size_t round = 0; 1UL << round < size(); ++round) {
         const int distance = 1 << round;
         send(members_.world_pe((index_ + distance) % members_.size), round_cells + round, data, values.size());
-        const std::byte* theirs =
-            receive(members_.world_pe((index_ + members_.size - distance) % members_.size), round_cells + round);
+        co_await arrival(members_.world_pe((index_ + members_.size - distance) % members_.size), round_cells + round);
         if (index_ < distance) continue;
+        const std::byte* theirs = received(round_cells + round);
         round == 0 ? earlier.become(theirs) : earlier.combine(theirs, before);
         values.combine(theirs, data);
     }

@@ -9,6 +9,8 @@
 #include "collective/layout.hpp"
 #include "collective/reduction.hpp"
 #include "collective/slots.hpp"
+#include "collective/task.hpp"
+#include "comm/context.hpp"
 
 namespace railshmem {
 
@@ -26,25 +28,70 @@ public:
     [[nodiscard]] int index() const { return index_; }
     [[nodiscard]] const Layout& layout() const { return layout_; }
     [[nodiscard]] std::uint32_t slot() const { return slot_; }
-    [[nodiscard]] bool shares_node(int pe, int other) const {
-        return node_of_[static_cast<std::size_t>(pe)] == node_of_[static_cast<std::size_t>(other)];
+    [[nodiscard]] int node_of(int pe) const { return node_of_[static_cast<std::size_t>(pe)]; }
+    [[nodiscard]] bool shares_node(int pe, int other) const { return node_of(pe) == node_of(other); }
+
+    // Blocking calls. They first wait for the group's non-blocking collectives.
+
+    // `collective` calls the algorithm.
+    template <class Collective>
+    void run(const Collective& collective) {
+        if (has_requests()) [[unlikely]]
+            finish_requests();
+        [[maybe_unused]] const Task done = collective();
+    }
+    void sync() {
+        run([this] { return meet(); });
+    }
+    void combine_all(void* values, std::size_t count, const Reduction& reduction) {
+        run([&] { return combine(values, count, reduction); });
     }
 
-    // For a wait until the PE does something. `what` is such as " to join".
-    [[nodiscard]] Awaited describe_wait(int pe, const char* what) const;
+    // What algorithms await.
 
-    // While it has non-blocking collectives, an exchange that is not one of theirs first waits for them.
-    void set_has_requests(bool has_any) { store_word(&has_requests_, has_any); }
-
-    void sync() { combine_all(nullptr, 0, reduction_by<Or, char>); }
+    Task meet() { return combine(nullptr, 0, reduction_by<Or, char>); }
 
     // Replaces up to control_size bytes with the combination of all members', which has the same bits everywhere.
     // Cost: log8(members per node) steps up and down through shared memory, and log2(nodes) messages between.
-    void combine_all(void* values, std::size_t count, const Reduction& reduction);
+    Task combine(void* data, std::size_t count, const Reduction& reduction);
 
     // The same with the members up to this one. `before` gets that of the earlier ones alone, or zeros.
     // Cost: log2(members) messages.
-    void combine_prefix(void* values, void* before, std::size_t count, const Reduction& reduction);
+    Task combine_prefix(void* data, void* before, std::size_t count, const Reduction& reduction);
+
+    // Until the word in our slot has the value, or else until the context's operations so far are complete.
+    struct Wait {
+        bool await_ready();
+        void await_suspend(Task::Handle waiting) const { group->suspension_ = *this, group->suspended_ = waiting; }
+        void await_resume() const {
+            if (lowers) store_word<std::uint64_t>(word, 0);
+        }
+
+        Group* group = nullptr;
+        std::uint64_t* word = nullptr;
+        std::uint64_t value = 0;
+        int pe = -1;  // that is to write it
+        const char* what = "";
+        bool lowers = false;
+        Context* context = nullptr;
+    };
+    Wait complete(Context& context) { return {.group = this, .context = &context}; }
+    [[nodiscard]] FrameStack& frames() const { return frames_; }
+
+    // For whoever runs a collective bit by bit.
+
+    void set_has_requests(bool has_any) { store_word(&has_requests_, has_any); }
+    [[nodiscard]] bool has_requests() const { return load_word(&has_requests_); }
+    // Its waits then suspend it. Only the first of the next two needs no lock of the network's.
+    void set_is_deferred(bool is_deferred) { is_deferred_ = is_deferred; }
+    [[nodiscard]] bool lacks_word() const {
+        return suspension_.word && load_word(suspension_.word) != suspension_.value;
+    }
+    [[nodiscard]] bool may_resume() const {
+        return suspension_.word ? !lacks_word() : is_quiet(*suspension_.context, suspension_.value);
+    }
+    void resume() const { Task::resume(suspended_); }
+    [[nodiscard]] Awaited describe_suspension() const { return describe(suspension_); }
 
     // Places in the slot that no exchange uses, for steps. Only a group with an enormous node has no inbox.
     [[nodiscard]] Location flag(std::size_t index) const;
@@ -54,12 +101,13 @@ public:
 private:
     struct Values;
 
-    void begin_exchange();
+    void finish_requests();
+    [[nodiscard]] Awaited describe(const Wait& wait) const;
     [[nodiscard]] Location cell(std::size_t index) const;
     void send(int pe, std::size_t index, const void* data, std::size_t size) const;
-    [[nodiscard]] const std::byte* receive(int pe, std::size_t index) const;
-    void combine_across_nodes(const Values& values) const;
-    void combine_among(std::size_t span, std::size_t first_cell, const Values& values) const;
+    Wait arrival(int pe, std::size_t index);
+    [[nodiscard]] const std::byte* received(std::size_t index) const;
+    Task combine_across_nodes(const Values& values);
 
     Members members_;
     std::span<const int> node_of_;
@@ -67,7 +115,11 @@ private:
     Layout layout_;
     std::uint32_t slot_;
     bool has_requests_ = false;
+    bool is_deferred_ = false;
     std::uint64_t exchanges_ = 0;
+    mutable FrameStack frames_;
+    Wait suspension_;
+    Task::Handle suspended_ = nullptr;
     const char* name_;
     Stack made_;
 };

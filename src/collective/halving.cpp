@@ -23,7 +23,7 @@ public:
         Range given;  // the same as `kept`, unless halved
     };
 
-    Cube(const Group& group, std::size_t first)
+    Cube(Group& group, std::size_t first)
         : mine((group.layout().node_index + group.layout().lane.size() - first) % group.layout().lane.size()),
           regular(std::bit_floor(group.layout().lane.size())),
           group_(group),
@@ -46,13 +46,15 @@ public:
         return {true, range.part(is_upper, 2, element_size), range.part(!is_upper, 2, element_size)};
     }
 
+    [[nodiscard]] FrameStack& frames() const { return group_.frames(); }
+
     const std::size_t mine;
     const std::size_t regular;
 
 private:
     static std::size_t level_of(std::size_t distance) { return static_cast<std::size_t>(std::countr_zero(distance)); }
 
-    const Group& group_;
+    Group& group_;
     std::size_t first_;
 };
 
@@ -64,9 +66,11 @@ struct Reducer {
     std::byte* sums;
     const Reduction& reduction;
 
+    [[nodiscard]] FrameStack& frames() const { return cube.frames(); }
+
     // The lower node's values go on the left, so that partners who both combine a range get the same bits.
-    void take_in(Range range, std::size_t distance) const {
-        cube.out(distance).receive(cube.partner(distance));
+    Task take_in(Range range, std::size_t distance) const {
+        co_await cube.out(distance).receive(cube.partner(distance));
         std::byte* ours = sums + range.first;
         const std::byte* theirs = dest + range.first;
         const std::size_t count = range.count / reduction.element_size;
@@ -74,35 +78,39 @@ struct Reducer {
                                     : reduction.combine(ours, ours, theirs, count);
     }
 
-    void finish(Range range, std::size_t distance) const {
-        if (distance == cube.regular) return copy_bytes(dest + range.first, sums + range.first, range.count);
-        const auto [is_halved, kept, given] = cube.divide(range, distance, reduction.element_size);
+    Task finish(Range range, std::size_t distance) const {
+        if (distance == cube.regular) co_return copy_bytes(dest + range.first, sums + range.first, range.count);
+        const Cube::Level level = cube.divide(range, distance, reduction.element_size);
+        const Range kept = level.kept;
+        const Range given = level.given;
         const int partner = cube.partner(distance);
         const Step out = cube.out(distance);
         out.invite(partner);
-        out.await_invitation(partner);
-        out.send(partner, dest + given.first, sums + given.first, given.count);
-        take_in(kept, distance);
-        finish(kept, 2 * distance);
-        if (!is_halved) return;
-        cube.back(distance).send(partner, dest + kept.first, dest + kept.first, kept.count);
-        cube.back(distance).receive(partner);
+        co_await out.invited(partner);
+        co_await out.send(partner, dest + given.first, sums + given.first, given.count);
+        co_await take_in(kept, distance);
+        co_await finish(kept, 2 * distance);
+        if (!level.is_halved) co_return;
+        co_await cube.back(distance).send(partner, dest + kept.first, dest + kept.first, kept.count);
+        co_await cube.back(distance).receive(partner);
     }
 };
 
 // A binomial tree: the nodes below `distance` hold their ranges already, and so need nothing back.
-void spread_range(const Cube& cube, std::byte* dest, const std::byte* held, Range range, std::size_t distance) {
-    if (distance == cube.regular) return;
-    const auto [is_halved, kept, given] = cube.divide(range, distance, 1);
+Task spread_range(const Cube& cube, std::byte* dest, const std::byte* held, Range range, std::size_t distance) {
+    if (distance == cube.regular) co_return;
+    const Cube::Level level = cube.divide(range, distance, 1);
+    const Range kept = level.kept;
+    const Range given = level.given;
     const int partner = cube.partner(distance);
     const bool holds = cube.mine < distance;
     const bool partner_holds = (cube.mine ^ distance) < distance;
-    if (holds) cube.out(distance).send(partner, dest + given.first, held + given.first, given.count);
-    if (partner_holds) cube.out(distance).receive(partner);
-    spread_range(cube, dest, held, kept, 2 * distance);
-    if (!is_halved) return;
-    if (!partner_holds) cube.back(distance).send(partner, dest + kept.first, held + kept.first, kept.count);
-    if (!holds) cube.back(distance).receive(partner);
+    if (holds) co_await cube.out(distance).send(partner, dest + given.first, held + given.first, given.count);
+    if (partner_holds) co_await cube.out(distance).receive(partner);
+    co_await spread_range(cube, dest, held, kept, 2 * distance);
+    if (!level.is_halved) co_return;
+    if (!partner_holds) co_await cube.back(distance).send(partner, dest + kept.first, held + kept.first, kept.count);
+    if (!holds) co_await cube.back(distance).receive(partner);
 }
 
 Range own_slice(const Layout& layout, std::size_t count, std::size_t element_size) {
@@ -125,41 +133,46 @@ Cost cost_of_halving(const Layout& layout, std::size_t size) {
     return cost;
 }
 
-void reduce_by_halving(const Group& group, std::byte* dest, const std::byte* partial, std::size_t count,
+Task reduce_by_halving(Group& group, std::byte* dest, const std::byte* partial, std::size_t count,
                        const Reduction& reduction) {
-    const auto [first, size] = own_slice(group.layout(), count, reduction.element_size);
-    if (size == 0) return;
-    dest += first;
-    partial += first;
+    const Range slice = own_slice(group.layout(), count, reduction.element_size);
+    const std::size_t size = slice.count;
+    if (size == 0) co_return;
+    dest += slice.first;
+    partial += slice.first;
     const Cube cube(group, 0);
     const std::size_t spare = cube.regular;
     if (cube.is_spare()) {
-        cube.out(spare).await_invitation(cube.partner(spare));
-        cube.out(spare).send(cube.partner(spare), dest, partial, size);
-        return cube.back(spare).receive(cube.partner(spare));
+        co_await cube.out(spare).invited(cube.partner(spare));
+        co_await cube.out(spare).send(cube.partner(spare), dest, partial, size);
+        co_await cube.back(spare).receive(cube.partner(spare));
+        co_return;
     }
     const auto sums = std::make_unique_for_overwrite<std::byte[]>(size);
     std::memcpy(sums.get(), partial, size);
     const Reducer reducer{cube, dest, sums.get(), reduction};
     if (cube.stands_in()) {
         cube.out(spare).invite(cube.partner(spare));
-        reducer.take_in({0, size}, spare);
+        co_await reducer.take_in({0, size}, spare);
     }
-    reducer.finish({0, size}, 1);
-    if (cube.stands_in()) cube.back(spare).send(cube.partner(spare), dest, dest, size);
+    co_await reducer.finish({0, size}, 1);
+    if (cube.stands_in()) co_await cube.back(spare).send(cube.partner(spare), dest, dest, size);
 }
 
-void broadcast_by_halving(const Group& group, std::byte* dest, const std::byte* held, std::size_t size, int root_pe) {
+Task broadcast_by_halving(Group& group, std::byte* dest, const std::byte* held, std::size_t size, int root_pe) {
     const Range slice = own_slice(group.layout(), size, 1);
-    if (slice.count == 0) return;
+    if (slice.count == 0) co_return;
     std::size_t root_node = 0;
     while (!group.shares_node(group.layout().leaders[root_node], root_pe)) ++root_node;
     const Cube cube(group, root_node);
     const std::size_t spare = cube.regular;
-    if (cube.is_spare()) return cube.out(spare).receive(cube.partner(spare));
-    spread_range(cube, dest, held, slice, 1);
+    if (cube.is_spare()) {
+        co_await cube.out(spare).receive(cube.partner(spare));
+        co_return;
+    }
+    co_await spread_range(cube, dest, held, slice, 1);
     if (cube.stands_in())
-        cube.out(spare).send(cube.partner(spare), dest + slice.first, held + slice.first, slice.count);
+        co_await cube.out(spare).send(cube.partner(spare), dest + slice.first, held + slice.first, slice.count);
 }
 
 }  // namespace railshmem

@@ -15,9 +15,9 @@ Cost cost_of_halving(const Layout& layout, std::size_t size);
 
 // Both follow a sync, work on this lane's slice of `dest`, and do nothing on a member outside the lanes.
 // `partial` holds this node's share of the result, and may be `dest`.
-void reduce_by_halving(const Group& group, std::byte* dest, const std::byte* partial, std::size_t count,
+Task reduce_by_halving(Group& group, std::byte* dest, const std::byte* partial, std::size_t count,
                        const Reduction& reduction);
 // On the root's node, `held` is the root's data and `dest` is left alone. Elsewhere `held` is `dest`.
-void broadcast_by_halving(const Group& group, std::byte* dest, const std::byte* held, std::size_t size, int root_pe);
+Task broadcast_by_halving(Group& group, std::byte* dest, const std::byte* held, std::size_t size, int root_pe);
 
 }  // namespace railshmem

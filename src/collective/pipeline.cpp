@@ -26,30 +26,32 @@ public:
               std::make_unique_for_overwrite<std::byte[]>(std::min<std::size_t>(slabs_, 2) * others_ * buffer_size_)),
           parts_(others_ + 1) {}
 
-    void run() {
+    Task run() {
         const bool has_neighbours = !layout_.is_flat;
         std::size_t combined = 0;
         std::size_t delivered = 0;
         std::size_t shared = 0;
-        group_.sync();
+        co_await group_.meet();
         for (std::size_t n = 0; n < slabs_; ++n) {
             for (; has_neighbours && combined < std::min(n + lead, slabs_); ++combined) combine_on_node(combined);
             if (has_neighbours && n % lead == 0) {
-                group_.sync();
+                co_await group_.meet();
                 // A slab's puts end when its context is next quieted, two slabs on.
                 delivered = std::max<std::size_t>(n, 3) - 3;
             }
             fetch(n);
             if (shared < delivered) share(shared++);
-            if (n > 0) pass_on(n - 1);
+            if (n > 0) co_await pass_on(n - 1);
         }
-        pass_on(slabs_ - 1);
-        for (std::size_t n = 0; n < std::min<std::size_t>(slabs_, 2); ++n) quiet(context(n));
-        group_.sync();
-        if (!has_neighbours) return;
+        co_await pass_on(slabs_ - 1);
+        for (std::size_t n = 0; n < std::min<std::size_t>(slabs_, 2); ++n) co_await group_.complete(context(n));
+        co_await group_.meet();
+        if (!has_neighbours) co_return;
         while (shared < slabs_) share(shared++);
-        group_.sync();
+        co_await group_.meet();
     }
+
+    [[nodiscard]] FrameStack& frames() const { return group_.frames(); }
 
 private:
     // The nodes work so many slabs ahead, since a sync queues behind the data and lets the links run dry.
@@ -88,11 +90,12 @@ private:
         flush(context(n));
     }
 
-    void pass_on(std::size_t n) {
-        const auto [first, count] = chunk(n);
+    Task pass_on(std::size_t n) {
+        const std::size_t first = chunk(n).first;
+        const std::size_t count = chunk(n).count;
         std::byte* result = dest_ + first * width_;
-        quiet(context(n));
-        if (count == 0) return;
+        co_await group_.complete(context(n));
+        if (count == 0) co_return;
         parts_[0] = partial() + first * width_;
         for (std::size_t k = 0; k < others_; ++k) parts_[k + 1] = buffer(n, k);
         reduction_.combine_parts(result, parts_, 0, count);
@@ -119,9 +122,10 @@ private:
 
 }  // namespace
 
-void reduce_in_slabs(Group& group, std::byte* dest, const std::byte* source, std::size_t count,
+Task reduce_in_slabs(Group& group, std::byte* dest, const std::byte* source, std::size_t count,
                      const Reduction& reduction) {
-    Pipeline(group, dest, source, count, reduction).run();
+    Pipeline pipeline(group, dest, source, count, reduction);
+    co_await pipeline.run();
 }
 
 }  // namespace railshmem

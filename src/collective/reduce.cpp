@@ -27,49 +27,61 @@ void reduce_on_node(const Layout& layout, std::byte* dest, const std::byte* sour
 }
 
 // No other member of the node reads a lane's slice of its source, so the lane may write there without a sync.
-void reduce_in_steps(Group& group, std::byte* dest, const std::byte* source, std::size_t count,
+Task reduce_in_steps(Group& group, std::byte* dest, const std::byte* source, std::size_t count,
                      const Reduction& reduction) {
     const Layout& layout = group.layout();
-    group.sync();
-    if (layout.is_flat) return reduce_by_halving(group, dest, source, count, reduction);
+    co_await group.meet();
+    if (layout.is_flat) {
+        co_await reduce_by_halving(group, dest, source, count, reduction);
+        co_return;
+    }
     if (!layout.lane.empty()) reduce_on_node(layout, dest, source, count, reduction, false);
-    reduce_by_halving(group, dest, dest, count, reduction);
-    group.sync();
+    co_await reduce_by_halving(group, dest, dest, count, reduction);
+    co_await group.meet();
     share_slices(group, dest, count, reduction.element_size);
-    group.sync();
+    co_await group.meet();
 }
 
 // Large data: each node sends and receives 2(nodes - 1)/nodes of it, spread over its lanes, which is the least
 // possible. There are two syncs, or a few more where nodes have several members.
-void reduce(Group& group, void* dest, const void* source, std::size_t count, const Reduction& reduction) {
-    check_call(group, "dest ", Object{dest}, ", ", count, " elements");
+Task reduce(Group& group, void* dest, const void* source, std::size_t count, const Reduction& reduction) {
+    co_await compare_call(group, "dest ", Object{dest}, ", ", count, " elements");
     const std::size_t size = times(count, reduction.element_size);
-    if (size == 0) return;
+    if (size == 0) co_return;
     check_array(dest, size, "the destination");
     check_array(source, size, "the source");
-    if (!is_symmetric(dest, size)) [[unlikely]]
-        return reduce_extra(group, static_cast<std::byte*>(dest), source, count, reduction);
+    if (!is_symmetric(dest, size)) [[unlikely]] {
+        co_await reduce_extra(group, static_cast<std::byte*>(dest), source, count, reduction);
+        co_return;
+    }
     source = on_host(source, dest, size);
     if (fits_in_messages(group, size, reduction) || group.size() == 1) {
         copy_bytes(dest, source, size);
-        return group.size() == 1 ? void() : combine_in_messages(group, dest, count, reduction);
+        if (group.size() > 1) co_await combine_in_messages(group, dest, count, reduction);
+        co_return;
     }
     const Layout& layout = group.layout();
     auto* result = static_cast<std::byte*>(dest);
     const auto* partial = static_cast<const std::byte*>(source);
-    if (prefers_halving(layout, size)) return reduce_in_steps(group, result, partial, count, reduction);
-    if (layout.leaders.size() > 1) return reduce_in_slabs(group, result, partial, count, reduction);
-    group.sync();
+    if (prefers_halving(layout, size)) {
+        co_await reduce_in_steps(group, result, partial, count, reduction);
+        co_return;
+    }
+    if (layout.leaders.size() > 1) {
+        co_await reduce_in_slabs(group, result, partial, count, reduction);
+        co_return;
+    }
+    co_await group.meet();
     reduce_on_node(layout, result, partial, count, reduction, true);
-    group.sync();
+    co_await group.meet();
 }
 
 // Large data: each member scans one chunk for all, so it sends and receives twice the data's size. Two syncs.
-void scan(Group& group, void* dest, const void* source, std::size_t count, const Reduction& reduction, bool inclusive) {
-    check_call(group, "dest ", Object{dest}, ", ", count, " elements");
+Task scan(Group& group, void* dest, const void* source, std::size_t count, const Reduction& reduction, bool inclusive) {
+    co_await compare_call(group, "dest ", Object{dest}, ", ", count, " elements");
     const std::size_t width = reduction.element_size;
     const std::size_t total = times(count, width);
-    if (total == 0) return;
+    if (total == 0) co_return;
     check_array(dest, total, "the destination");
     check_array(source, total, "the source");
     const bool is_extra = locate_anywhere(dest, total).is_extra();
@@ -77,33 +89,35 @@ void scan(Group& group, void* dest, const void* source, std::size_t count, const
         alignas(16) std::array<std::byte, Group::control_size> values;
         alignas(16) std::array<std::byte, Group::control_size> before;
         copy_anywhere(values.data(), source, total);
-        group.combine_prefix(values.data(), before.data(), count, reduction);
-        return copy_anywhere(dest, inclusive ? values.data() : before.data(), total);
+        co_await group.combine_prefix(values.data(), before.data(), count, reduction);
+        co_return copy_anywhere(dest, inclusive ? values.data() : before.data(), total);
     }
     source = is_extra ? symmetric_copy(source, dest, total) : on_host(source, dest, total);
     const Cost direct{2 * (group.size() - group.layout().lanes), 2 * total};
-    if (!is_extra && prefers_steps(group.layout(), direct, [&] { return cost_of_doubling(group, total); }))
-        return scan_by_doubling(group, static_cast<std::byte*>(dest), static_cast<const std::byte*>(source), count,
-                                reduction, inclusive);
+    if (!is_extra && prefers_steps(group.layout(), direct, [&] { return cost_of_doubling(group, total); })) {
+        co_await scan_by_doubling(group, static_cast<std::byte*>(dest), static_cast<const std::byte*>(source), count,
+                                  reduction, inclusive);
+        co_return;
+    }
     const auto pe = [&](std::size_t index) { return group.members().world_pe(static_cast<int>(index)); };
     const Range chunk = Range{0, count}.part(static_cast<std::size_t>(group.index()), group.size(), 1024 / width);
     const std::size_t end = (chunk.first + chunk.count) * width;
     // Buffer n ends up with the sum of the first n members.
     const Gatherer sums(group.size() + 1, chunk.count * width);
     std::memset(sums.of(0), 0, sums.block());
-    group.sync();
+    co_await group.meet();
     for (std::size_t at = chunk.first * width, size = 0; at < end; at += size) {
         size = std::min(end - at, sums.block());
         for (std::size_t n = 0; n < group.size(); ++n)
             sums.fetch(n + 1, static_cast<const std::byte*>(source) + at, size, pe(n));
-        quiet(bulk_context);
+        co_await group.complete(bulk_context);
         for (std::size_t n = 0; n < group.size(); ++n) {
             if (n > 0) reduction.combine(sums.of(n + 1), sums.of(n), sums.of(n + 1), size / width);
             put(bulk_context, static_cast<std::byte*>(dest) + at, sums.of(n + inclusive), size, pe(n), Blocking::no);
         }
-        quiet(bulk_context);
+        co_await group.complete(bulk_context);
     }
-    group.sync();
+    co_await group.meet();
 }
 
 }  // namespace railshmem

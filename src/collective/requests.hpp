@@ -1,11 +1,10 @@
-// Non-blocking collectives. Each is the blocking algorithm, run in its group's order by a thread of the library's, or
-// by one that waits for it. Members may start those of different groups in any order, so each busy group has a thread.
+// Non-blocking collectives. Those of a group run in their order, each as far as it can without waiting. Any wait or
+// test of the program advances all groups, and one thread of the library does so while the program computes.
 #pragma once
 
 #include <condition_variable>
 #include <deque>
 #include <functional>
-#include <list>
 #include <map>
 #include <thread>
 
@@ -16,54 +15,62 @@ namespace railshmem {
 class Requests {
 public:
     using Number = std::uintptr_t;  // never 0, and never used twice
-    enum class State : std::uint8_t { done, pending, unknown };
+    enum class State : std::uint8_t { done, failed, pending, unknown };
+    // It clears the flag if it fails.
+    using Collective = std::function<Task(bool& succeeds)>;
 
-    Requests() = default;
+    Requests();
     Requests(const Requests&) = delete;
     Requests& operator=(const Requests&) = delete;
     ~Requests();
 
     // `call` is the address in the program that the routine returns to.
-    Number start(Group& group, const void* call, std::function<void()> collective);
+    Number start(Group& group, const void* call, Collective collective);
 
-    // These forget a request once they have said that it is done.
+    // These forget a request once they have said that it has ended.
     State test(Number number);
     State wait(Number number);
 
-    // Waits for all of a group, unless the caller is running one of them.
+    // Waits for all of a group.
     void finish(Group& group);
     void finish_all();
 
 private:
+    struct Outcome {
+        const Group* group;
+        std::atomic<State> state = State::pending;
+    };
     struct Job {
-        Number number;
         const char* routine;
         const void* call;
-        std::function<void()> collective;
+        Collective collective;
+        std::shared_ptr<Outcome> outcome;
+        bool succeeds = true;
+        std::optional<Task> task{};  // once it has begun
     };
     struct Queue {
-        explicit Queue(Group& owner) : group(owner) {}
-
-        Group& group;
         std::deque<Job> jobs;
-        bool is_running = false;  // its first job
-        std::atomic<unsigned> waiters = 0;
+        bool is_running = false;  // a thread has its first job
     };
     using Lock = std::unique_lock<std::mutex>;
 
-    std::list<Queue>::iterator queue_of(const Group* group);
-    void run_first(Lock& lock, Queue& queue, bool is_in_background);
-    void help_until(Lock& lock, const Group* group, Number last);
+    // Returns whether any has moved.
+    bool advance();
+    static bool advance(Group& group, Job& job);
+    State claim(Number number);
+    void help_until(FunctionRef<bool> done, const Group* group);
+    Awaited describe(const Group* group, bool adopts_call);
     void serve();
 
     std::mutex mutex_;
     std::condition_variable has_work_;
-    std::condition_variable has_ended_;
-    std::list<Queue> queues_;                   // none is empty
-    std::map<Number, const Group*> unclaimed_;  // with null for those that are done
+    std::map<Group*, Queue> queues_;  // none is empty
+    std::map<Number, std::shared_ptr<Outcome>> unclaimed_;
     Number latest_ = 0;
-    bool is_stopping_ = false;
-    std::vector<std::thread> threads_;
+    std::atomic<std::uint64_t> moves_ = 0;
+    std::atomic<unsigned> helpers_ = 0;  // threads of the program that wait for requests
+    std::atomic<bool> is_stopping_ = false;
+    std::thread thread_;
 };
 
 inline constinit Requests* requests = nullptr;

@@ -5,21 +5,21 @@
 
 namespace railshmem {
 
-void combine_in_messages(Group& group, void* values, std::size_t count, const Reduction& reduction) {
+Task combine_in_messages(Group& group, void* values, std::size_t count, const Reduction& reduction) {
     if (const Widening* widening = reduction.widening) [[unlikely]] {
         std::array<float, 4 * Group::control_size / sizeof(float)> floats;
         widening->widen(floats.data(), values, count);
-        combine_in_messages(group, floats.data(), count, widening->of_floats);
-        return widening->narrow(values, floats.data(), count);
+        co_await combine_in_messages(group, floats.data(), count, widening->of_floats);
+        co_return widening->narrow(values, floats.data(), count);
     }
     auto* bytes = static_cast<std::byte*>(values);
     while (count * reduction.element_size > Group::control_size) {
         const std::size_t per_message = Group::control_size / reduction.element_size;
-        group.combine_all(bytes, per_message, reduction);
+        co_await group.combine(bytes, per_message, reduction);
         bytes += per_message * reduction.element_size;
         count -= per_message;
     }
-    group.combine_all(bytes, count, reduction);
+    co_await group.combine(bytes, count, reduction);
 }
 
 Range slice_of(const Layout& layout, std::size_t lane, std::size_t count, std::size_t element_size) {

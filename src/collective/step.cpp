@@ -1,7 +1,6 @@
 #include "collective/step.hpp"
 
 #include "comm/context.hpp"
-#include "comm/wait.hpp"
 
 namespace railshmem {
 namespace {
@@ -14,40 +13,32 @@ void raise_flag(int pe, Location flag) { send_control(pe, flag, nullptr, 0, flag
 
 }  // namespace
 
-void Step::await(int pe, Location flag) const {
-    auto* word = reinterpret_cast<std::uint64_t*>(own_scratch(flag));
-    wait_for(
-        Waiter::library, [word] { return load_word(word) != 0; },
-        [&] { return group_.describe_wait(pe, " to take its next step in"); });
-    store_word<std::uint64_t>(word, 0);
+Group::Wait Step::await(int pe, Location flag) const {
+    return {&group_, reinterpret_cast<std::uint64_t*>(own_scratch(flag)), 1, pe, " to take its next step in", true};
 }
 
-void Step::send(int pe, std::byte* to, const std::byte* from, std::size_t size) const {
+Task Step::send(int pe, std::byte* to, const std::byte* from, std::size_t size) const {
     if (is_mapped(pe)) {
         put(bulk_context, to, from, size, pe, Blocking::yes);
         order_stores<std::memory_order_release>();
     } else if (size <= most_in_message) {
-        return send_control(pe, locate(to, size), from, size, arrival(), 1);
+        co_return send_control(pe, locate(to, size), from, size, arrival(), 1);
     } else {
         put(bulk_context, to, from, size, pe, Blocking::no);
-        quiet(bulk_context);
+        co_await group_.complete(bulk_context);
     }
     raise_flag(pe, arrival());
 }
 
-void Step::receive(int pe) const { await(pe, arrival()); }
-
 void Step::invite(int pe) const { raise_flag(pe, invitation()); }
 
-void Step::await_invitation(int pe) const { await(pe, invitation()); }
-
-void Step::replace_through_inbox(int target, int origin, std::span<std::byte> data) const {
+Task Step::replace_through_inbox(int target, int origin, std::span<std::byte> data) const {
     for (std::size_t at = 0; at < data.size(); at += most_in_message) {
         const std::size_t size = std::min(data.size() - at, most_in_message);
         invite(origin);
-        await_invitation(target);
+        co_await invited(target);
         send_control(target, group_.inbox(), &data[at], size, arrival(), 1);
-        receive(origin);
+        co_await receive(origin);
         std::memcpy(&data[at], own_scratch(group_.inbox()), size);
     }
 }

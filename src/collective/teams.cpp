@@ -70,12 +70,22 @@ void Teams::close_all(std::list<Context> contexts) {
     contexts_.destroyed.splice(contexts_.destroyed.end(), contexts);
 }
 
-bool Teams::split(Team& parent, const Members& members, int reserved_contexts, Team*& team) {
-    const bool is_member = members.index_of(routes.me) >= 0;
-    const auto slot = slots_.agree(parent.group.slot(), is_member, [&](Slots::Bids bids) {
+std::optional<std::uint32_t> Teams::agree_on_slot(Team& parent, bool is_member) {
+    return slots_.agree(parent.group.slot(), is_member, [&](Slots::Bids bids) {
         parent.group.combine_all(&bids, 1, reduction_by<AllBids, Slots::Bids>);
         return bids;
     });
+}
+
+std::optional<Group> Teams::duplicate(Team& team, const char* name) {
+    const auto slot = agree_on_slot(team, true);
+    if (!slot) return {};
+    return Group(team.group.members(), node_of_, *slot, name, Stack::here());
+}
+
+bool Teams::split(Team& parent, const Members& members, int reserved_contexts, Team*& team) {
+    const bool is_member = members.index_of(routes.me) >= 0;
+    const auto slot = agree_on_slot(parent, is_member);
     team = slot && is_member ? &add(teams_, Team{{members, node_of_, *slot, "team", Stack::here()}, reserved_contexts})
                              : nullptr;
     return slot.has_value();

@@ -34,6 +34,8 @@ public:
     // Collective over the parent, whose PEs may pass different sets that do not overlap. Returns false on all of them
     // if a PE has too many teams. `team` is null for a PE outside its set.
     bool split(Team& parent, const Members& members, int reserved_contexts, Team*& team);
+    // Collective. A group of the same members with a slot of its own, or nothing on all of them.
+    std::optional<Group> duplicate(Team& team, const char* name);
     // Whether a split made it, be it destroyed since or not.
     bool is_team(const void* handle) {
         return known_team(handle).load(std::memory_order_relaxed) == handle || look_up_team(handle);
@@ -61,6 +63,7 @@ private:
     std::atomic<const void*>& known_team(const void* handle) {
         return known_teams_[reinterpret_cast<std::uintptr_t>(handle) % known_teams_.size()];
     }
+    std::optional<std::uint32_t> agree_on_slot(Team& parent, bool is_member);
     bool look_up_team(const void* handle);
     void close_all(std::list<Context> contexts);
 

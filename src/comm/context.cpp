@@ -274,6 +274,13 @@ void quiet_far(Context& context, int pe) {
     if (context.streams) network::quiet(*context.streams, pe);
 }
 
+std::uint64_t begin_quiet(Context& context) {
+    order_stores<std::memory_order_seq_cst>();
+    return context.streams ? network::begin_quiet(*context.streams) : 0;
+}
+
+bool is_quiet(Context& context, std::uint64_t mark) { return mark == 0 || network::is_quiet(*context.streams, mark); }
+
 void set_batch_session(Context& context, bool is_on) {
     check_alive(context);
     if (context.streams && context.streams->set_batch_session(is_on) && !is_on) flush(context);
@@ -284,7 +291,7 @@ void flush(Context& context) {
 }
 
 void wait_on_network(FunctionRef<bool> done, FunctionRef<Awaited> describe, Waiter waiter) {
-    routes.network->wait_for_memory(done, describe, waiter == Waiter::program);
+    routes.network->wait_for_memory(done, describe, waiter == Waiter::program, waiter != Waiter::library);
 }
 bool poll_network() { return routes.network->poll(); }
 void nudge_network() { routes.network->nudge(); }

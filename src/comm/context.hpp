@@ -168,6 +168,10 @@ inline void quiet(Context& context) {
     if (!context.is_plain) quiet_far(context);
 }
 
+// A quiet of one of the library's contexts that does not wait. The second takes what the first has returned.
+std::uint64_t begin_quiet(Context& context);
+bool is_quiet(Context& context, std::uint64_t mark);
+
 // Starts or ends a session in which small operations may be held back and sent together.
 void set_batch_session(Context& context, bool is_on);
 

@@ -7,7 +7,8 @@
 
 namespace railshmem {
 
-enum class Waiter : bool { library, program };
+// The first may hold what a non-blocking collective needs, and so advances none.
+enum class Waiter : std::uint8_t { library, collective, program };
 
 // These three are Network's, in context.cpp.
 void wait_on_network(FunctionRef<bool> done, FunctionRef<Awaited> describe, Waiter waiter);
@@ -21,7 +22,7 @@ void wait_for(Waiter waiter, const Done& done, const Describe& describe) {
     if (routes.delayer && waiter == Waiter::program) [[unlikely]]
         routes.delayer->release_newest();
     if (routes.network) return wait_on_network(done, describe, waiter);
-    for (Backoff backoff(2048); !done();) {
+    for (Backoff backoff(2048, waiter != Waiter::library); !done();) {
         backoff.show(describe);
         if (const Seconds nap = backoff.pause(); nap > 0) sleep_for(nap);
     }
@@ -32,7 +33,7 @@ inline void let_others_proceed() {
     if (routes.delayer) [[unlikely]]
         routes.delayer->release_newest();
     const bool active = routes.network && poll_network();
-    if (!active && wait_rules.crowded) yield_cpu();
+    if (!did_requests_advance() && !active && wait_rules.crowded) yield_cpu();
 }
 
 // Shows a loop of tests as a wait.

@@ -33,7 +33,7 @@ bool is_recorded(const StreamSet& set, std::size_t size, Wait wait) {
 // A relayed batch never waits for a direct stream, whose PE may be stopped. So records go direct as long as a fence
 // stands between them and unfinished direct work.
 bool relays(const StreamSet& set, const Stream* direct, std::uint32_t number, std::uint64_t epoch) {
-    if (number == 0) return false;
+    if (number == 0 || set.prefers_gateways) return number != 0;
     const NodeStreams& node = set.nodes[number];
     const bool is_relaying = node.relay && !node.relay->is_idle();
     if (direct && !direct->is_idle()) return is_relaying && !direct->is_fenced(epoch);
@@ -246,7 +246,7 @@ Result put_signal(StreamSet& set, int pe, Location to, const void* source, std::
     if (set.is_control ||
         (set.uses_batches() && !has_native_signal && is_copied(worker, size, wait) && both <= worker.payload_limit))
         return record(set, pe, to.segment() == data_segment ? to : signal, {both, 0},
-                      !set.is_control && size <= worker.largest_record, Waiter::target,
+                      set.is_control ? set.prefers_gateways : size <= worker.largest_record, Waiter::target,
                       [&](Spot spot) {
                           if (size > 0) spot.put(to, source, size);
                           spot.atomic(signal, update, nullptr);

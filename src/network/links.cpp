@@ -271,6 +271,7 @@ void Worker::close_due_links() {
         if (!run.link->is_open() || run.link->is_down()) run.request->stream->close_run(*this, run);
     });
     while (Link* link = recovery.take_due(time_)) {
+        rails().of(*link).traffic.paused += monitor.take_pause(*link, time_);
         if (!rails().limits().can_cut) {
             resend_batches(*link);
             continue;

@@ -70,9 +70,10 @@ void Network::quiet_all() {
         if (!streams->is_control) network::quiet(*streams);
 }
 
-void Network::wait_for_memory(FunctionRef<bool> done, FunctionRef<Awaited> describe, bool is_for_program) {
+void Network::wait_for_memory(FunctionRef<bool> done, FunctionRef<Awaited> describe, bool is_for_program,
+                              bool advances_requests) {
     Lock lock = prepare_wait(is_for_program);
-    workers_.wait_until(workers_.main_worker(), lock, true, done, describe);
+    workers_.wait_until(workers_.main_worker(), lock, true, done, describe, advances_requests);
 }
 
 bool Network::poll() {

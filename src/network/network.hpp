@@ -63,7 +63,8 @@ public:
     void nudge();
 
     // Serves the rails until `done`, which looks at memory that other PEs write.
-    void wait_for_memory(FunctionRef<bool> done, FunctionRef<Awaited> describe, bool is_for_program);
+    void wait_for_memory(FunctionRef<bool> done, FunctionRef<Awaited> describe, bool is_for_program,
+                         bool advances_requests = false);
 
     // For a program that has long polled in vain.
     void note_wait() { workers_.main_worker().host_watch.note_wait(now()); }

@@ -373,6 +373,8 @@ void put_signal(StreamSet& streams, int pe, Location to, const void* source, std
               [&] { return issue::put_signal(streams, pe, to, source, size, signal, update, wait); });
 }
 
+std::size_t largest_control(const StreamSet& streams) { return streams.worker.payload_limit - 48; }
+
 void get(StreamSet& streams, void* destination, Location from, std::size_t size, int pe, Wait wait) {
     if (wait == Wait::yes) return get_and_wait(streams, destination, from, size, pe);
     streams.uses_batches() ? record_get(streams, destination, from, size, pe)
@@ -466,6 +468,21 @@ void quiet(StreamSet& streams, int pe) {
     if (streams.busy.empty()) return void(worker.prompt_signals = tuning::prompt_signals);
     worker.expects_quiet = true;
     await(streams, lock, pe, {0, worker.last_ticket});
+}
+
+std::uint64_t begin_quiet(StreamSet& streams) {
+    Worker& worker = streams.worker;
+    const Lock lock(worker.mutex);
+    if (streams.busy.empty()) return 0;
+    worker.expects_quiet = true;
+    worker.prepare_quiet(streams);
+    worker.issued();
+    return worker.last_ticket;
+}
+
+bool is_quiet(StreamSet& streams, std::uint64_t mark) {
+    const Lock lock(streams.worker.mutex);
+    return !oldest(streams, -1, {0, mark});
 }
 
 void flush(StreamSet& streams) {

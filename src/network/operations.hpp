@@ -23,6 +23,8 @@ void get(StreamSet& streams, void* destination, Location from, std::size_t size,
 // For control messages the target's CPU applies both, whatever the provider and the settings.
 void put_signal(StreamSet& streams, int pe, Location to, const void* source, std::size_t size, Location signal,
                 const Atomic& update, Wait wait);
+// The most bytes that such a message can put.
+std::size_t largest_control(const StreamSet& streams);
 
 void update(StreamSet& streams, int pe, Location target, AtomicOp op, std::uint8_t size, std::uint64_t operand);
 // For all but compare-and-swap. `result` holds the old value after a quiet.
@@ -40,6 +42,9 @@ void await(StreamSet& streams, int pe, TicketRange tickets);
 void fence(StreamSet& streams);
 // Waits for what was issued before the call: to one PE, or to all if `pe` is negative.
 void quiet(StreamSet& streams, int pe = -1);
+// The same without the wait. Returns 0 if nothing is unfinished, and else a mark for the second.
+std::uint64_t begin_quiet(StreamSet& streams);
+bool is_quiet(StreamSet& streams, std::uint64_t mark);
 // Sends what waits in open batches.
 void flush(StreamSet& streams);
 

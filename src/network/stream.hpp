@@ -194,7 +194,8 @@ struct alignas(64) StreamSet {
     Batching batching;          // `automatic`: only in a session
     // Control messages are the library's own. Each leaves at once, and nobody waits for its acknowledgement.
     bool is_control;
-    bool is_listed = false;  // with its worker, as it is at least while it has unfinished work
+    bool prefers_gateways = false;  // for control messages that need no order, and may wait for a flush
+    bool is_listed = false;         // with its worker, as it is at least while it has unfinished work
     unsigned busy_count = 0;
     List<Stream, &Stream::in_set> busy;        // those with unfinished work
     std::array<std::uint64_t, 2> completed{};  // calls, by direction

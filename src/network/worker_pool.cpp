@@ -70,8 +70,9 @@ StreamSet& WorkerPool::open_streams(Purpose purpose) {
                                   ? Batching::on
                                   : asked;
     StreamSet& streams =
-        sets_.try_emplace(++sets_opened_, *workers_[number], job_.nodes, purpose == Purpose::control, batching)
+        sets_.try_emplace(++sets_opened_, *workers_[number], job_.nodes, purpose >= Purpose::control, batching)
             .first->second;
+    if (purpose == Purpose::mail) streams.in_batch_session = streams.prefers_gateways = true;
     streams.pool = this;
     streams.serial = sets_opened_;
     ++set_counts_[number];

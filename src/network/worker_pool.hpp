@@ -9,7 +9,7 @@
 
 namespace railshmem {
 
-enum class Purpose { shared, exclusive, control };
+enum class Purpose { shared, exclusive, control, mail };
 
 class WorkerPool {
 public:
@@ -58,11 +58,12 @@ public:
     // With nothing else to do, a thread that `helps` also serves the main worker, and those where it has left work. The
     // progress thread would, but later.
     template <class Done, class Describe>
-    void wait_until(Worker& worker, Worker::Lock& lock, bool helps, const Done& done, const Describe& describe) {
+    void wait_until(Worker& worker, Worker::Lock& lock, bool helps, const Done& done, const Describe& describe,
+                    bool advances_requests = false) {
         if (done()) return;
         worker.duty.wait_begins();
         const Seconds began = worker.time();
-        for (Backoff backoff(256);;) {
+        for (Backoff backoff(256, advances_requests);;) {
             if (worker.poll()) backoff.restart();
             if (done()) break;
             backoff.show(describe);

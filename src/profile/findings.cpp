@@ -17,11 +17,14 @@ void find_in_line(const Analysis& analysis, const Line& line, std::vector<Findin
         findings.push_back({"blocking-atomics", line.place.text(),
                             "A loop of blocking atomics: " + calls_of(line) + ".",
                             "Between hosts each waits for a round trip. Issue many in their _nbi form and then one "
-                            "shmem_quiet, or use a form that fetches nothing."});
+                            "shmem_quiet, or use a form that fetches nothing. If the next step depends on the value, "
+                            "send that work to the data's PE in a mailbox: man shmemx_mailbox_send."});
     if (line.kind == Kind::blocking_get && total.bytes / total.calls <= 4096)
-        findings.push_back(
-            {"blocking-gets", line.place.text(), "A loop of small blocking gets: " + calls_of(line) + ".",
-             "Between hosts each waits for a round trip. Issue many with shmem_get_nbi, and then one shmem_quiet."});
+        findings.push_back({"blocking-gets", line.place.text(),
+                            "A loop of small blocking gets: " + calls_of(line) + ".",
+                            "Between hosts each waits for a round trip. Issue many with shmem_get_nbi, and then one "
+                            "shmem_quiet. If the next step depends on the value, send that work to the data's PE in a "
+                            "mailbox: man shmemx_mailbox_send."});
     if (line.kind == Kind::quiet && total.lone_puts >= total.calls / 10 * 9)
         findings.push_back(
             {"quiet-after-each-put", line.place.text(), "A quiet after every put: " + calls_of(line) + ".",

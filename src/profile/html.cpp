@@ -95,7 +95,7 @@ void write_matrix(std::ostream& out, const Matrix& matrix) {
     for (const auto& row : matrix.cells)
         for (const Matrix::Cell& cell : row) most = std::max(most, cell.bytes);
     const bool is_dense = matrix.labels.size() > 12;
-    out << "<h2>Traffic</h2><p>Bytes of puts, gets, atomics and exchanges. Each row is the " << matrix.unit
+    out << "<h2>Traffic</h2><p>Bytes of puts, gets, atomics, exchanges and mailboxes. Each row is the " << matrix.unit
         << " that called, and each column its target. The darkest is " << bytes_text(most)
         << ".</p>\n<div class=scroll><table class=\"matrix" << (is_dense ? " dense" : "") << "\"><tr><th>";
     for (const std::string& label : matrix.labels) out << "<th>" << Text{label};

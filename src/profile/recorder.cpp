@@ -20,7 +20,9 @@ Kind kind_of(std::string_view routine) {
     const bool is_blocking = !routine.ends_with("_nbi");
     if (routine.ends_with("_nb")) return Kind::other;
     if (has({"barrier", "_sync", "req_wait"})) return Kind::barrier;
-    if (has({"reduce", "to_all", "scan", "collect", "alltoall", "broadcast", "exchange"})) return Kind::collective;
+    if (has({"reduce", "to_all", "scan", "collect", "alltoall", "broadcast", "exchange", "_drain"}))
+        return Kind::collective;
+    if (has({"mailbox_send"})) return Kind::send;
     if (has({"_wait", "_set_lock"})) return Kind::wait;
     if (has({"quiet"})) return Kind::quiet;
     if (has({"_test", "signal_fetch", "_lock"})) return Kind::other;
@@ -165,7 +167,8 @@ void Call::end() {
     if (all.timeline.is_on())
         return all.timeline.add(
             {start_ - all.started, length, static_cast<std::uint32_t>(&site - log.sites.data()), log.number});
-    const bool waits = site.kind == Kind::barrier || site.kind == Kind::collective || site.kind == Kind::wait;
+    const bool waits = site.kind == Kind::barrier || site.kind == Kind::collective || site.kind == Kind::wait ||
+                       site.kind == Kind::send;
     const bool is_short = site.calls.get() >= (waits ? 16384 : 256) && std::max(usual, length) <= short_call;
     log.random = log.random * 1664525 + 1013904223;
     site.is_coarse = is_short && waits;

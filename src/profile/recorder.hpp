@@ -28,6 +28,7 @@ enum class Kind : std::uint8_t {
     barrier,
     collective,
     wait,
+    send,  // to a mailbox, which now and then waits
     other
 };
 

@@ -2,13 +2,9 @@
 #include <pshmem.h>
 #include <shmemx.h>
 
-#include <numeric>
-#include <span>
-
 #include "profile/recorder.hpp"
 
 using railshmem::profile::Call;
-using railshmem::profile::recorder;
 
 namespace {
 
@@ -132,6 +128,7 @@ RAILSHMEM_HALF_TYPES(TYPED, RAILSHMEM_REDUCE_HALVES, EXTENSION, ON_TEAM)
 RAILSHMEM_FLOAT_TYPES(TYPED, RAILSHMEM_ATOMIC_REAL_SUM, EXTENSION_WITH_CONTEXT, WORD)
 RAILSHMEM_EXTENDED_AMO_TYPES(TYPED, RAILSHMEM_ATOMIC_EXTREMES, EXTENSION_WITH_CONTEXT, WORD)
 EXTENSION(BY_USER, , _user_reduce, int, shmem_team_t, void*, const void*, size_t, size_t, shmemx_combine_t, void*)
+RAILSHMEM_ORDERED_OR_HALF_TYPES(TYPED, RAILSHMEM_REDUCE_SCATTER, EXTENSION, ON_TEAM)
 }  // namespace of_extensions
 namespace of_requests {
 FAMILY_OF(, mem, void, 1, RAILSHMEM_EVEN_MOVEMENT, LATER, ON_TEAM)
@@ -140,6 +137,7 @@ RAILSHMEM_BITWISE_REDUCE_TYPES(TYPED, RAILSHMEM_REDUCE_BITWISE, LATER, ON_TEAM)
 RAILSHMEM_RMA_TYPES(TYPED, RAILSHMEM_REDUCE_ORDERED, LATER, ON_TEAM)
 RAILSHMEM_ARITHMETIC_TYPES(TYPED, RAILSHMEM_REDUCE_ARITHMETIC, LATER, ON_TEAM)
 RAILSHMEM_HALF_TYPES(TYPED, RAILSHMEM_REDUCE_HALVES, LATER, ON_TEAM)
+RAILSHMEM_ORDERED_OR_HALF_TYPES(TYPED, RAILSHMEM_REDUCE_SCATTER, LATER, ON_TEAM)
 LATER(BY_USER, , _user_reduce, int, shmem_team_t, void*, const void*, size_t, size_t, shmemx_combine_t, void*)
 LATER(NOTHING, , _team_sync, int, shmem_team_t)
 PLAIN(int, shmemx_req_test, shmemx_req_h*)
@@ -176,52 +174,9 @@ PLAIN(int, shmem_ctx_create, long, shmem_ctx_t*)
 PLAIN(int, shmem_team_create_ctx, shmem_team_t, long, shmem_ctx_t*)
 PLAIN(void, shmem_ctx_destroy, shmem_ctx_t)
 PLAIN(void, shmem_ctx_session_stop, shmem_ctx_t)
+PLAIN(size_t, shmemx_mailbox_poll, shmemx_mailbox_t)
+PLAIN(void, shmemx_mailbox_drain, shmemx_mailbox_t)
+PLAIN(void, shmemx_mailbox_destroy, shmemx_mailbox_t)
 
 // NOLINTEND(bugprone-macro-parentheses)
 // clang-format on
-
-#pragma GCC visibility push(default)
-
-extern "C" int shmemx_exchange(shmem_team_t team, void* dest, size_t capacity, size_t* received, const void* source,
-                               const size_t* counts, const size_t* offsets, size_t width) {
-    const std::span blocks(counts, counts ? static_cast<size_t>(std::max(pshmem_team_n_pes(team), 0)) : 0);
-    const Call call(__builtin_return_address(0), __func__,
-                    width * std::accumulate(blocks.begin(), blocks.end(), size_t{0}));
-    const int result = pshmemx_exchange(team, dest, capacity, received, source, counts, offsets, width);
-    for (size_t member = 0; member < blocks.size() && call.site() && result == 0; ++member)
-        if (blocks[member] > 0)
-            Call::add_traffic(pshmem_team_translate_pe(team, static_cast<int>(member), SHMEM_TEAM_WORLD),
-                              width * blocks[member]);
-    return result;
-}
-
-extern "C" void shmem_set_lock(long* lock) {
-    const Call call(__builtin_return_address(0), __func__);
-    recorder().locks.asks(lock, call.site());
-    pshmem_set_lock(lock);
-    recorder().locks.holds(lock, call.site());
-}
-
-extern "C" int shmem_test_lock(long* lock) {
-    const Call call(__builtin_return_address(0), __func__);
-    const int is_taken = pshmem_test_lock(lock);
-    if (!is_taken) recorder().locks.holds(lock, call.site());
-    return is_taken;
-}
-
-extern "C" void shmem_clear_lock(long* lock) {
-    const Call call(__builtin_return_address(0), __func__);
-    pshmem_clear_lock(lock);
-    recorder().locks.leaves(lock);
-}
-
-// It is not recorded, since it writes the profile.
-extern "C" void shmem_finalize() {
-    railshmem::profile::is_in_call = true;
-    pshmem_finalize();
-    railshmem::profile::is_in_call = false;
-}
-
-extern "C" void shmem_pcontrol(int level, ...) { recorder().is_on = level > 0 && recorder().pes > 0; }
-
-#pragma GCC visibility pop

@@ -49,7 +49,10 @@ struct alignas(4096) Board {
         Page status;
     };
 
-    static std::size_t size(std::size_t pes) { return sizeof(Board) + round_up(pes * sizeof(Inbox), 4096); }
+    // Where it ends in the segment.
+    static std::size_t end(int pes) {
+        return round_up(offset + sizeof(Board) + static_cast<std::size_t>(pes) * sizeof(Inbox), 64 << 10);
+    }
     [[nodiscard]] Inbox& inbox(int pe) { return reinterpret_cast<Inbox*>(this + 1)[pe]; }
 
     Label label;

@@ -4,6 +4,7 @@
 #include "network/assignment.hpp"
 #include "network/nearness.hpp"
 #include "runtime/board.hpp"
+#include "runtime/mailboxes.hpp"
 #include "runtime/probing.hpp"
 
 namespace railshmem {
@@ -24,7 +25,7 @@ Nodes nodes_of(const Hosts& hosts, const Launcher& launcher) {
 
 NodeMemory node_memory_of(const Hosts& hosts, const Launcher& launcher, const Segments& segments,
                           const Neighbours& neighbours) {
-    const std::size_t addressed = Board::offset + Board::size(static_cast<std::size_t>(launcher.pes()));
+    const std::size_t addressed = Board::end(launcher.pes()) + Mailboxes::room_for(launcher);
     NodeMemory near{.sizes = {hosts.smallest_heap(), segments[data_segment].size, addressed},
                     .registry_offset = addressed};
     const int me = launcher.pe();

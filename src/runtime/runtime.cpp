@@ -11,7 +11,7 @@ Runtime::Runtime(Launcher& launcher, Settings settings, bool expects_devices)
     : launcher_(launcher),
       settings_(std::move(settings)),
       memory_(settings_.heap_size, launcher.local_pes().size(),
-              Board::offset - SymmetricMemory::scratch_size + Board::size(static_cast<std::size_t>(launcher.pes())) +
+              Board::end(launcher.pes()) - SymmetricMemory::scratch_size + Mailboxes::room_for(launcher) +
                   NodeMemory::registry_size(launcher.pes())),
       neighbours_(launcher, memory_, !settings_.disable_shared_memory) {
     wait_rules = {launcher.local_pes().size() > neighbours_.cores(), settings_.stall_seconds, true};
@@ -40,6 +40,7 @@ Runtime::Runtime(Launcher& launcher, Settings settings, bool expects_devices)
     teams_ = std::make_unique<Teams>(hosts_.nodes(launcher.pes()), host.pes, !checks_collectives);
     requests = requests_.get();
     active_sets_ = std::make_unique<ActiveSets>(*teams_);
+    mailboxes_ = std::make_unique<Mailboxes>(*teams_, Board::end(launcher.pes()), Mailboxes::room_for(launcher));
     std::vector<int> others = host.pes;
     std::erase_if(others, [](int pe) { return pe == routes.me || !is_mapped(pe); });
     extra_heaps_ =
@@ -139,6 +140,7 @@ bool Runtime::runs_same_executable(int pe) const {
 }
 
 void Runtime::finish() {
+    mailboxes_->destroy_own();
     requests_->finish_all();
     check_call(teams_->world().group);
     if (delayer_) delayer_->quiet_all();
@@ -158,6 +160,7 @@ void Runtime::finish() {
 Runtime::~Runtime() {
     status_thread_.reset();
     job_exit_.reset();
+    mailboxes_.reset();
     requests_.reset();
     delayer_.reset();
     open_network_.reset();

@@ -7,6 +7,7 @@
 #include "node/neighbours.hpp"
 #include "runtime/extra_heaps.hpp"
 #include "runtime/job_exit.hpp"
+#include "runtime/mailboxes.hpp"
 #include "runtime/open_network.hpp"
 #include "runtime/status_thread.hpp"
 
@@ -25,6 +26,7 @@ public:
 
     Teams& teams() { return *teams_; }
     ActiveSets& active_sets() { return *active_sets_; }
+    Mailboxes& mailboxes() { return *mailboxes_; }
     Heap& heap() { return *heap_; }
     // The one that the block is of, if any.
     Heap& heap_of(const void* block) {
@@ -56,6 +58,7 @@ private:
     Hosts hosts_;
     std::unique_ptr<Teams> teams_;
     std::unique_ptr<ActiveSets> active_sets_;
+    std::unique_ptr<Mailboxes> mailboxes_;
     std::unique_ptr<Heap> heap_;
     std::unique_ptr<ExtraHeaps> extra_heaps_;
     std::unique_ptr<Delayer> delayer_;

@@ -49,6 +49,20 @@ CASE(other_collective) {
     me == 1 ? (void)shmem_long_sum_reduce(SHMEM_TEAM_WORLD, &total, &total, 1) : shmem_barrier_all();
 }
 
+static void ignore(const void* item, size_t size, int source, void* unused) {
+    (void)item, (void)size, (void)source, (void)unused;
+}
+
+/* The last PE never looks into its mailbox. */
+CASE(full_mailbox) {
+    shmemx_mailbox_t mailbox;
+    shmemx_mailbox_create(SHMEM_TEAM_WORLD, ignore, NULL, &mailbox);
+    say_ready();
+    if (me == pes - 1) stay_outside();
+    while (me == 0) shmemx_mailbox_send(mailbox, &flag, sizeof flag, pes - 1);
+    shmemx_mailbox_drain(mailbox);
+}
+
 CASE(streaming) {
     uint64_t* block = symmetric(MIB);
     for (say_ready();; nap(0.02)) shmem_putmem(block, block, MIB, (me + 1) % pes), shmem_quiet();

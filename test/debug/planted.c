@@ -46,6 +46,20 @@ CASE(habits) {
     shmem_quiet();
 }
 
+static void answer(const void* item, size_t size, int source, void* mailbox) {
+    if (size > 1) shmemx_mailbox_send(*(shmemx_mailbox_t*)mailbox, item, 1, source); /* answer */
+}
+
+/* mail [mistake]. The last PE sends the first 100 items, and gets a byte back for each. */
+CASE(mail) {
+    shmem_team_t reversed;
+    shmemx_mailbox_t mailbox, none = SHMEMX_MAILBOX_INVALID;
+    shmem_team_split_strided(SHMEM_TEAM_WORLD, pes - 1, -1, pes, NULL, 0, &reversed);
+    shmemx_mailbox_create(reversed, answer, argument_is(0, "mistake") ? &none : &mailbox, &mailbox);
+    for (int left = me == pes - 1 ? 100 : 0; left > 0; --left) shmemx_mailbox_send(mailbox, block, 20, pes - 1);
+    shmemx_mailbox_destroy(mailbox);
+}
+
 /* PE 1 holds a lock for long, and PE 1 is the late one of two that signal PE 0. Each PE then sends the next 24 bytes.
  */
 CASE(causes) {

@@ -5,7 +5,7 @@ run_examples() {
   shift
   for example in "hello:PE 3 of 4" "put_get:PE 0 got 1000 numbers from PE 3" "atomics:add up to 332833500" \
     "signals:PE 3 consumed 100" "teams:PE 3 is at .1, 1.*adds up to 4" "threads:1600 in 64 of" "rails:arrived intact" \
-    "failover:arrived intact" "solver:^solved in"; do
+    "failover:arrived intact" "solver:^solved in" "bfs:of 65536 vertices .* with 0 mistakes"; do
     ends "${example%%:*} $where" 0 "${example#*:}" "$@" "examples/${example%%:*}"
   done
 }

@@ -5,6 +5,7 @@
 BEGIN {
   rank("base;fabric topology launch memory device;node network;comm;collective;runtime;api tools;profile", layer)
   rank("network/link;network/batch network/native;network/failover;network", inner_layer)
+  rank("collective;collective/mailbox", inner_layer)
   rank("tools;tools/top", inner_layer)
   # The constants of all rows stand in one file, which therefore counts as the lowest.
   tuning = "network/tuning.hpp"

@@ -10,13 +10,13 @@ using namespace railshmem;
 
 namespace {
 
-// The registry lies on a cache line after the one slot that is used.
+// The registry lies on a cache line after the rest.
 std::byte* scratch_of(const Pe& pe) {
     return pe.scratch.data() + (-reinterpret_cast<std::uintptr_t>(pe.scratch.data()) & 63);
 }
 
-Segments segments_of(const Pe& pe, std::size_t heap_size) {
-    return {Extent{pe.heap.data(), heap_size}, Extent{}, Extent{scratch_of(pe), Slots::size}};
+Segments segments_of(const Pe& pe, const Blueprint& plan) {
+    return {Extent{pe.heap.data(), plan.heap_size}, Extent{}, Extent{scratch_of(pe), plan.scratch_size}};
 }
 
 }  // namespace
@@ -28,11 +28,11 @@ Blueprint::Blueprint() : provider(provider_row("tcp")) {
     settings.timeout_seconds = 20;
 }
 
-Pe::Pe(int number_in_job, std::size_t host_number, int pes, std::size_t heap_size)
+Pe::Pe(int number_in_job, std::size_t host_number, int pes, const Blueprint& plan)
     : number(number_in_job),
       host(host_number),
-      heap(heap_size),
-      scratch(64 + Slots::size + NodeMemory::registry_size(pes)),
+      heap(plan.heap_size),
+      scratch(64 + plan.scratch_size + NodeMemory::registry_size(pes)),
       bases{ZeroedArray<std::byte*>(pes), ZeroedArray<std::byte*>(pes), ZeroedArray<std::byte*>(pes)} {}
 
 Cluster::Cluster(Scheduler& scheduler, Blueprint blueprint)
@@ -45,8 +45,8 @@ Cluster::Cluster(Scheduler& scheduler, Blueprint blueprint)
         std::vector<int>& members = hosts.emplace_back();
         while (members.size() < size) {
             members.push_back(static_cast<int>(pes.size()));
-            node_of_.push_back(members.front());
-            pes.emplace_back(members.back(), hosts.size() - 1, count, plan.heap_size);
+            node_of.push_back(members.front());
+            pes.emplace_back(members.back(), hosts.size() - 1, count, plan);
         }
     }
     for (Pe& pe : pes) open_rails(pe);
@@ -69,7 +69,7 @@ void Cluster::open_rails(Pe& pe) {
     scheduler_.process = &pe;
     const auto rank = static_cast<unsigned>(pe.number - hosts[pe.host].front());
     PeerInfo info{concat("host", pe.host), "simulated", 1 + scheduler_.chance.below(SIZE_MAX), 0, false, {}};
-    Setup setup{plan.settings, plan.provider,      {},         segments_of(pe, plan.heap_size),
+    Setup setup{plan.settings, plan.provider,      {},         segments_of(pe, plan),
                 rank,          plan.spare_workers, info.token, plan.capacities};
     for (std::size_t rail = 0; rail < plan.rails; ++rail) {
         Nic& nic = pe.nics.emplace_back();
@@ -89,9 +89,9 @@ void Cluster::start(Pe& pe) {
     const auto count = static_cast<int>(pes.size());
     Nodes nodes(count, static_cast<std::size_t>(pe.number));
     for (const std::vector<int>& members : hosts) nodes.add(members);
-    NodeMemory near{{plan.heap_size, 0, Slots::size}, {}, nodes.place_of(pe.number).index, Slots::size};
+    NodeMemory near{{plan.heap_size, 0, plan.scratch_size}, {}, nodes.place_of(pe.number).index, plan.scratch_size};
     for (const int number : hosts[pe.host]) {
-        const Segments segments = segments_of(pes[static_cast<std::size_t>(number)], plan.heap_size);
+        const Segments segments = segments_of(pes[static_cast<std::size_t>(number)], plan);
         for (std::size_t segment = 0; segment < segment_count; ++segment)
             pe.bases[segment][number] = segments[segment].base;
         if (nodes.place_of(number).node == nodes.place_of(pe.number).node)
@@ -109,7 +109,7 @@ void Cluster::start(Pe& pe) {
 
     pe.routes = {static_cast<unsigned>(count),
                  network.has_one_actor() ? 0 : static_cast<unsigned>(count),
-                 segments_of(pe, plan.heap_size),
+                 segments_of(pe, plan),
                  {pe.bases[0].data(), pe.bases[1].data(), pe.bases[2].data()},
                  &network,
                  pe.number,
@@ -125,7 +125,7 @@ void Cluster::start(Pe& pe) {
         control_context = pe.contexts[1];
         bulk_context = pe.contexts[2];
     };
-    pe.world = std::make_unique<Group>(Members{0, 1, count}, node_of_, Slots::world);
+    pe.world = std::make_unique<Group>(Members{0, 1, count}, node_of, Slots::world);
     scheduler_.start(pe, [&network] { network.progress().run(); });
 }
 

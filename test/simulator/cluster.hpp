@@ -19,6 +19,7 @@ struct Blueprint {
     std::vector<std::size_t> hosts;  // the number of PEs on each
     std::size_t rails = 1;
     std::size_t heap_size = 64 << 10;
+    std::size_t scratch_size = railshmem::Slots::size;
     unsigned spare_workers = 2;
     Seconds gateway_timeout = 0.5;
     Seconds info_delay = 0;            // from the first time that a PE asks for another's
@@ -37,7 +38,7 @@ struct Blueprint {
 };
 
 struct Pe : Process {
-    Pe(int number_in_job, std::size_t host_number, int pes, std::size_t heap_size);
+    Pe(int number_in_job, std::size_t host_number, int pes, const Blueprint& plan);
 
     [[nodiscard]] std::uint64_t* words() const { return reinterpret_cast<std::uint64_t*>(heap.data()); }
 
@@ -74,6 +75,7 @@ public:
     Fabric fabric;
     std::vector<std::vector<Cable>> cables;  // by host and rail
     std::vector<std::vector<int>> hosts;
+    std::vector<int> node_of;
     std::deque<Pe> pes;
 
 private:
@@ -82,7 +84,6 @@ private:
     void add_alias(Pe& pe) const;
 
     Scheduler& scheduler_;
-    std::vector<int> node_of_;
     mutable std::map<std::pair<const Process*, int>, Seconds> info_comes_;
 };
 

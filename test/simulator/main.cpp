@@ -12,6 +12,8 @@ namespace {
 
 constexpr const char* usage =
     R"(Usage: simulate seeds FIRST [COUNT]        random programs, checked against the rules of order
+       simulate mailboxes FIRST COUNT      random handlers that forward, while links fail
+       simulate items HOSTS PES ITEMS      a mailbox with so many items from each PE, and its memory
        simulate updates HOSTS PES UPDATES  random updates by so many PEs on each host, and a barrier
        simulate long-link | slow-peer | waiting-thread | overlap | flushes
        simulate mute-link | crossed-questions | crowded-probes | stuck-queues | lost-welcome | held-buffers | lost-batch
@@ -89,6 +91,14 @@ int main(int count, char** words) {
     };
     if (command == "seeds" && (numbers.size() == 1 || numbers.size() == 2)) {
         run_seeds(numbers[0], numbers.size() == 2 ? numbers[1] : 1);
+    } else if (command == "mailboxes" && numbers.size() == 2) {
+        railshmem::abort_hook = print_replay;
+        for (std::uint64_t seed = numbers[0]; seed - numbers[0] < numbers[1]; ++seed) {
+            replay = railshmem::concat("seed ", seed, " failed. To replay it: simulate mailboxes ", seed, " 1\n");
+            simulator::forward_items(seed);
+        }
+    } else if (command == "items" && numbers.size() == 3 && numbers[0] >= 1 && numbers[1] >= 1) {
+        simulator::mailbox_memory(numbers[0], numbers[1], numbers[2]);
     } else if (command == "updates" && numbers.size() == 3 && numbers[0] >= 2 && numbers[1] >= 1) {
         simulator::random_updates(numbers[0], numbers[1], numbers[2]);
     } else if (by_hosts.contains(command) && numbers.size() == 1 && numbers[0] >= 2) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 namespace simulator {
 
@@ -33,6 +34,8 @@ void cut_host(std::size_t hosts);
 void stopped_host(std::size_t hosts);
 void patient_hosts();
 void watch_traffic(std::size_t hosts);
+void forward_items(std::uint64_t seed);
+void mailbox_memory(std::size_t hosts, std::size_t pes_per_host, std::size_t items);
 void random_updates(std::size_t hosts, std::size_t pes_per_host, std::size_t updates);
 
 }  // namespace simulator

@@ -73,6 +73,26 @@ void check_objects() {
     CHECK(peaks[0].owner == pes - 1);
 }
 
+void check_mailbox() {
+    Symmetric<Peak> places(1, Peak(0, 0));
+    Symmetric<std::uint64_t> signal(1, 0);
+    const std::vector own{Peak(7, me)};
+    shmem_barrier_all();
+    int total = 0;
+    shmemx::mailbox<int> sums([&](int more) { total += more; });
+    shmemx::mailbox<Peak> first(SHMEM_TEAM_WORLD, [&](const Peak& peak, int source) {
+        CHECK(reinterpret_cast<std::uintptr_t>(&peak) % 128 == 0 && peak.owner == source);
+        sums.send(peak.height, source);
+        if (peak.height == 1) shmemx::put_signal_nbi(places.data(), own, signal.data(), 1, SHMEM_SIGNAL_SET, source);
+    });
+    shmemx::mailbox<Peak> peaks = std::move(first);
+    for (int height = 1; height <= 1000; ++height) peaks.send(Peak(height, me), next_pe);
+    peaks.drain();
+    shmem_signal_wait_until(signal.data(), SHMEM_CMP_EQ, 1);
+    CHECK(total == 500500 && sums.poll() == 0 && places[0].owner == next_pe);
+    shmem_barrier_all();
+}
+
 }  // namespace
 
 void test_cxx_layer() {
@@ -83,4 +103,5 @@ void test_cxx_layer() {
     shmem_or_reduce(SHMEM_TEAM_WORLD, bits.data(), bits.data(), 1);
     CHECK(std::to_integer<int>(bits[0]) == (1 << std::min(pes, 8)) - 1);
     check_objects();
+    check_mailbox();
 }

@@ -143,6 +143,15 @@ static size_t count_between(size_t from, size_t to, size_t most) {
     return draw % 3 == 0 ? 0 : 1 + draw / 3 % most;
 }
 
+static int exchange_later(shmem_team_t team, void* dest, size_t capacity, size_t* received, const void* source,
+                          const size_t* counts, const size_t* offsets, size_t width) {
+    shmemx_req_h request;
+    CHECK(shmemx_exchange_nb(team, dest, capacity, received, source, counts, offsets, width, &request) == 0);
+    const int result = shmemx_req_wait(&request);
+    CHECK(request == SHMEMX_REQ_INVALID);
+    return result;
+}
+
 static void check_exchange(shmem_team_t team, int rank, int size) {
     const size_t members = (size_t)size, mine = (size_t)rank, width = 3;
     size_t *counts = private_memory(2 * members * sizeof *counts), *offsets = counts + members;
@@ -160,12 +169,13 @@ static void check_exchange(shmem_team_t team, int rank, int size) {
         }
         memset(dest, '#', total * width + 1);
         if (wanted_by_last > 0) {
-            CHECK(shmemx_exchange(team, dest, total - (rank == size - 1), received, source, counts, offsets, width) !=
-                  0);
+            CHECK((turn / 2 % 2 ? exchange_later : shmemx_exchange)(team, dest, total - (rank == size - 1), received,
+                                                                    source, counts, offsets, width) != 0);
             for (size_t i = 0; i < total * width; ++i) CHECK(dest[i] == '#');
             for (size_t n = 0; n < members; ++n) CHECK(received[n] == count_between(n, mine, most));
         }
-        CHECK(shmemx_exchange(team, dest, total, received, source, counts, offsets, width) == 0);
+        CHECK((turn / 2 % 2 ? shmemx_exchange : exchange_later)(team, dest, total, received, source, counts, offsets,
+                                                                width) == 0);
         for (size_t n = 0; n < members; dest += received[n++] * width)
             CHECK(received[n] == count_between(n, mine, most) &&
                   is_filled(dest, received[n] * width, 64 * n + mine, 0));
@@ -248,3 +258,32 @@ static void check_half_sums(shmem_team_t team, int rank, int size) {
 }
 
 void test_half_sums(void) { on_teams(check_half_sums); }
+
+// In place in every third case, and non-blocking in every other.
+static void check_reduce_scatter(shmem_team_t team, int rank, int size) {
+    FOR_SIZES(bytes, team, 500000) {
+        describe("%zu bytes on %d PEs", bytes, size);
+        const size_t count = (bytes + 7) / 8, all = count * (size_t)size;
+        uint64_t* source = (uint64_t*)arena(false, 8 * (all + count + 1));
+        uint64_t* dest = turn % 3 == 0 ? source : source + all;
+        for (size_t i = 0; i < all; ++i) source[i] = i * (size_t)(rank + 1);
+        source[all + count] = 77;
+        shmemx_req_h request = SHMEMX_REQ_INVALID;
+        CHECK((turn / 2 % 2 ? shmemx_sum_reduce_scatter_nb(team, dest, source, count, &request)
+                            : shmemx_sum_reduce_scatter(team, dest, source, count)) == 0);
+        CHECK(shmemx_req_wait(&request) == 0 && source[all + count] == 77);
+        for (size_t i = 0; i < count; ++i)
+            CHECK(dest[i] == ((size_t)rank * count + i) * (size_t)(size * (size + 1) / 2));
+
+        shmemx_bfloat16_t* halves = (shmemx_bfloat16_t*)source;
+        for (size_t i = 0; i < all; ++i)
+            halves[i] = shmemx_bfloat16_from_float((float)((i + (size_t)rank) % (size_t)size == 0 ? i % 200 : 0));
+        CHECK((turn % 2 ? shmemx_bfloat16_max_reduce_scatter : shmemx_bfloat16_sum_reduce_scatter)(team, halves + all,
+                                                                                                   halves, count) == 0);
+        for (size_t i = 0; i < count; ++i)
+            CHECK(shmemx_bfloat16_to_float(halves[all + i]) == (float)(((size_t)rank * count + i) % 200));
+        shmem_team_sync(team);
+    }
+}
+
+void test_reduce_scatter(void) { on_teams(check_reduce_scatter); }

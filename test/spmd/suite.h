@@ -54,9 +54,9 @@ void restart_library(int thread_level);
     X(atomic_types) X(contention) X(signals) X(wait_types) X(wake_ups) X(fairness) X(ordering) X(progress) \
     X(contexts) X(sessions) X(counters) X(locks) X(team_rules) X(team_model) X(many_teams) X(barriers) \
     X(collective_types) X(collective_sizes) X(collective_model) X(back_to_back) X(same_bits) X(long_sum) X(requests) \
-    X(user_reduce) X(exchange) X(extremes) X(half_sums) X(compound_atomics) X(cxx_layer) X(nested_init)
+    X(user_reduce) X(exchange) X(extremes) X(half_sums) X(compound_atomics) X(reduce_scatter) X(mailboxes) X(cxx_layer) X(nested_init)
 // clang-format on
-#define THREADED_GROUPS(X) X(thread_traffic) X(thread_blocking) X(thread_teams)
+#define THREADED_GROUPS(X) X(thread_traffic) X(thread_blocking) X(thread_teams) X(thread_mailboxes)
 
 #define DECLARE_GROUP(name) void test_##name(void);
 SINGLE_THREADED_GROUPS(DECLARE_GROUP)

@@ -77,6 +77,7 @@ void LinkMonitor::examine(Peer& peer, Transport& transport, Recovery& recovery) 
 
         Link::Watch& watch = link->watch();
         if (std::exchange(watch.round, round_) + 1 != round_) watch.silent_rounds = watch.missed_rounds = 0;
+        if (watch.silent_rounds == 0) watch.silent_since = last_round_;
         if (++watch.silent_rounds < tuning::rounds_before_probing) continue;
         has_suspect = true;
         if (time_ - watch.lost > 64 * silence_) watch.allowance = 1;
@@ -94,7 +95,7 @@ void LinkMonitor::examine(Peer& peer, Transport& transport, Recovery& recovery) 
         } else if (is_connecting
                        ? time_ - link->connect_at > std::max({tuning::connect_time, 2 * silence_, first_wait(*link)})
                        : link->is_open() && watch.silent_rounds >= 2 * tuning::rounds * watch.allowance) {
-            allow_longer(*link, transport.rails);
+            allow_longer(*link);
             recovery.cut(*link, Cause::silent, transport.rails, time_);
         }
     }
@@ -129,15 +130,18 @@ void LinkMonitor::cut_stuck_links(bool lacks_buffers, Transport& transport, Reco
 }
 
 // For a connection that is cut for its silence. If that was congestion, the next must not be cut before it delivers.
-void LinkMonitor::allow_longer(Link& link, Rails& rails) const {
+void LinkMonitor::allow_longer(Link& link) const {
     if (!link.is_open()) return;
     Link::Watch& watch = link.watch();
-    if (link.has_work() && watch.round == round_)
-        rails.of(link).traffic.paused += watch.silent_rounds * silence_ / tuning::rounds;
     if (!std::exchange(watch.has_delivered, false) || (link.carries_bulk() && watch.allowance < 4))
         watch.allowance = std::min(2 * watch.allowance, 1024U);
     watch.silent_rounds = watch.missed_rounds = 0;
     watch.lost = time_;
+}
+
+Seconds LinkMonitor::take_pause(Link& link, Seconds time) const {
+    if (!link.has_work() || !link.watched || link.watched->round + 1 < round_) return 0;
+    return time - std::exchange(link.watched->silent_since, time);
 }
 
 void LinkMonitor::probe(Link& link) {
@@ -211,7 +215,7 @@ bool LinkMonitor::give_up(Link& link, Cause cause, Transport& transport, Recover
         return false;
     if (cause == Cause::failed && link.health != Health::doubted)
         apply_atomic<std::uint32_t>(&memory_.failures_of(job_.nic_of(link)), AtomicOp::add, false, 1, 0);
-    allow_longer(link, transport.rails);
+    allow_longer(link);
     recovery.cut(link, cause, transport.rails, now());
     link.is_probed = false;
     link.breaks = 0;

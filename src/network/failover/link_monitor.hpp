@@ -43,6 +43,9 @@ public:
     // For a link that is about to connect. If its rail has had a failure, its work goes elsewhere until it answers.
     void check_rail(Link& link, Peers& peers);
 
+    // For a link that is being closed: how long its work has stood still.
+    Seconds take_pause(Link& link, Seconds time) const;
+
     // Whether any link's health has changed since the last call.
     bool take_change() { return std::exchange(has_changed_, false); }
     [[nodiscard]] bool needs_timer() const { return has_suspects_ || trials_ > 0 || !unsent_probes_.empty(); }
@@ -53,7 +56,7 @@ private:
     void examine(Peer& peer, Transport& transport, Recovery& recovery);
     // A link that has never answered may be waiting for the provider's own timers.
     [[nodiscard]] Seconds first_wait(const Link& link) const { return link.has_opened ? 0 : connect_seconds_; }
-    void allow_longer(Link& link, Rails& rails) const;
+    void allow_longer(Link& link) const;
     void probe(Link& link);
     void doubt_failed_rails(Peers& peers);
     void doubt(Link& link, Peers& peers);

@@ -56,6 +56,7 @@ struct Link {
         unsigned trials = 0;
         bool has_delivered = true;  // since its last cut
         bool is_announced = false;  // as out of use
+        Seconds silent_since = 0;
         Seconds lost = 0;
         Seconds returned = 0;  // after it was announced
         Seconds pause = 0;     // before its first trial, which grows while it flaps

@@ -159,7 +159,8 @@ void find_straggler(const View& view, Verdicts& verdicts) {
         if (!is_blocked(group)) continue;
         blocked.insert(group.pes.begin(), group.pes.end());
         named.insert(group.blockers.begin(), group.blockers.end());
-        if (group.kind == Awaited::Kind::word) on_words.push_back(&group);
+        if (group.kind == Awaited::Kind::word || (group.kind == Awaited::Kind::mailbox && group.blockers.empty()))
+            on_words.push_back(&group);
     }
     if (blocked.size() == view.pes.size() && !on_words.empty())
         verdicts.push_back({"all-wait", on_words[0]->pes,
