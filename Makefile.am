@@ -42,6 +42,7 @@ include src/library.am
 include src/profile/profile.am
 include src/tools/tools.am
 include mpp/headers.am
+include src/races/races.am
 include man/man.am
 include examples/examples.am
 include bench/bench.am

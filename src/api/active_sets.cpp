@@ -8,42 +8,50 @@ using namespace railshmem;
 
 namespace {
 
-template <class Collective>
-void on_set(const ActiveSet& set, const Collective& collective) {
+template <class Collective, class Describe>
+void on_set(const ActiveSet& set, const Collective& collective, const Describe& describe) {
     refuse_in_handler();
     ending_job_on_error(
-        [&] { runtime().active_sets().run(set, [&](Group& group) { group.run([&] { return collective(group); }); }); });
+        [&] { runtime().active_sets().run(set, [&](Group& group) { run_collective(group, collective, describe); }); });
 }
 
-void sync_set(const ActiveSet& set) { on_set(set, sync_checked); }
+void sync_set(const ActiveSet& set) { on_set(set, sync_checked, sync_call); }
 
 template <size_t width>
 struct SetMovement {
     template <auto gather>
     static void gathering(void* dest, const void* source, size_t count, int start, int log_stride, int size,
                           long* sync) {
-        on_set({start, log_stride, size, sync},
-               [&](Group& group) { return gather(group, dest, source, times(count, width)); });
+        on_set(
+            {start, log_stride, size, sync},
+            [&](Group& group) { return gather(group, dest, source, times(count, width)); },
+            gathering_call(dest, source, times(count, width), gather == collect));
     }
     static void strided(void* dest, const void* source, ptrdiff_t to, ptrdiff_t from, size_t count, int start,
                         int log_stride, int size, long* sync) {
-        on_set({start, log_stride, size, sync},
-               [&](Group& group) { return alltoall(group, dest, source, {width, to, from, 1, count}); });
+        on_set(
+            {start, log_stride, size, sync},
+            [&](Group& group) { return alltoall(group, dest, source, {width, to, from, 1, count}); },
+            alltoall_call(dest, source, {width, to, from, 1, count}));
     }
     static void dense(void* dest, const void* source, size_t count, int start, int log_stride, int size, long* sync) {
         strided(dest, source, 1, 1, count, start, log_stride, size, sync);
     }
     static void from_root(void* dest, const void* source, size_t count, int root, int start, int log_stride, int size,
                           long* sync) {
-        on_set({start, log_stride, size, sync},
-               [&](Group& group) { return broadcast(group, dest, source, times(count, width), root, false); });
+        on_set(
+            {start, log_stride, size, sync},
+            [&](Group& group) { return broadcast(group, dest, source, times(count, width), root, false); },
+            broadcast_call(dest, source, times(count, width), root, false));
     }
 };
 
 [[gnu::noinline]] void reduce_set(const ActiveSet& set, void* dest, const void* source, int count,
                                   const Reduction& reduction) {
     if (count < 0) fail("nreduce is ", count, ", but it cannot be negative.");
-    on_set(set, [&](Group& group) { return reduce(group, dest, source, static_cast<size_t>(count), reduction); });
+    on_set(
+        set, [&](Group& group) { return reduce(group, dest, source, static_cast<size_t>(count), reduction); },
+        reduction_call(dest, source, static_cast<size_t>(count), reduction.element_size));
 }
 
 template <class Operator>

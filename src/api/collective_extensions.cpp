@@ -1,4 +1,6 @@
 // The extensions among the collectives: non-blocking forms, half precision, the user's reduction and the exchange.
+#include <numeric>
+
 #include "api/collectives.hpp"
 #include "comm/wait.hpp"
 
@@ -11,12 +13,18 @@ int conclude(shmemx_req_h* request, Requests::State (Requests::*ask)(Requests::N
     check_initialized();
     const auto state = request ? (requests->*ask)(std::bit_cast<Requests::Number>(*request)) : Requests::State::unknown;
     if (state == Requests::State::pending) return 1;
-    if (state != Requests::State::unknown)
+    if (state != Requests::State::unknown) {
+        if (routes.observer) routes.observer->end_request(std::bit_cast<Requests::Number>(*request));
         return *request = SHMEMX_REQ_INVALID, state == Requests::State::done ? 0 : -1;
+    }
     write_line_with_caller(concat("warning: ", current_call.routine,
                                   ": this is no request. Pass the address of the handle that an _nb routine set, and "
                                   "not of a copy that has ended."));
     return -1;
+}
+
+std::size_t sum_received(const Group& group, const Exchange& call) {
+    return std::accumulate(call.received, call.received + group.size(), std::size_t{0});
 }
 
 }  // namespace
@@ -51,7 +59,7 @@ RAILSHMEM_ORDERED_OR_HALF_TYPES(RAILSHMEM_TYPED, RAILSHMEM_REDUCE_SCATTER, LATER
 ROUTINE(int, shmemx_team_sync_nb, (shmem_team_t team, shmemx_req_h* request)) {
     ENTER();
     send_own_batches();
-    return on_team(THIS_CALL, team, &sync_checked);
+    return on_team(THIS_CALL, team, &sync_checked, sync_call);
 }
 
 ROUTINE(int, shmemx_req_test, (shmemx_req_h * request)) { return ENTER(), conclude(request, &Requests::test); }
@@ -64,16 +72,18 @@ ROUTINE(int, shmemx_user_reduce,
          void* argument)) {
     ENTER();
     return on_team(
-        team, [&](Group& group) { return reduce_in_order(group, dest, source, count, {width, combine, argument}); });
+        team, [&](Group& group) { return reduce_in_order(group, dest, source, count, {width, combine, argument}); },
+        reduction_call(dest, source, count, width));
 }
 
 ROUTINE(int, shmemx_user_reduce_nb,
         (shmem_team_t team, void* dest, const void* source, size_t count, size_t width, shmemx_combine_t combine,
          void* argument, shmemx_req_h* request)) {
     ENTER();
-    return on_team(THIS_CALL, team, [=](Group& group) {
-        return reduce_in_order(group, dest, source, count, {width, combine, argument});
-    });
+    return on_team(
+        THIS_CALL, team,
+        [=](Group& group) { return reduce_in_order(group, dest, source, count, {width, combine, argument}); },
+        reduction_call(dest, source, count, width));
 }
 
 ROUTINE(int, shmemx_exchange,
@@ -88,7 +98,12 @@ ROUTINE(int, shmemx_exchange,
                         offsets,
                         width};
     bool fits = true;
-    on_team(team, [&](Group& group) { return exchange(group, call, fits); });
+    bool has_begun = false;
+    on_team(
+        team, [&](Group& group) { return has_begun = true, exchange(group, call, fits); },
+        [&](const Group& group) {
+            return exchange_call(group, call, has_begun && fits ? sum_received(group, call) : 0);
+        });
     return fits ? 0 : -1;
 }
 
@@ -104,5 +119,7 @@ ROUTINE(int, shmemx_exchange_nb,
                         offsets,
                         width};
     Group& group = group_of(team);
-    return start_request(THIS_CALL, group, [&group, call](bool& fits) { return exchange(group, call, fits); });
+    return start_request(
+        THIS_CALL, group, [&group, call](bool& fits) { return exchange(group, call, fits); },
+        [&] { return exchange_call(group, call, capacity); });
 }

@@ -7,7 +7,9 @@ namespace {
 
 [[gnu::noinline]] int scan_team(shmem_team_t team, void* dest, const void* source, size_t count, const Reduction& sum,
                                 bool inclusive) {
-    return on_team(team, [&](Group& group) { return scan(group, dest, source, count, sum, inclusive); });
+    return on_team(
+        team, [&](Group& group) { return scan(group, dest, source, count, sum, inclusive); },
+        reduction_call(dest, source, count, sum.element_size, CollectiveCall::Needs::earlier));
 }
 
 template <bool inclusive>
@@ -23,12 +25,14 @@ constexpr auto do_sum_exscan = scanning<false>;
 ROUTINE(void, shmem_barrier_all, ()) {
     ENTER();
     quiet(default_context);
-    on_team(SHMEM_TEAM_WORLD, sync_checked);
+    on_team(SHMEM_TEAM_WORLD, sync_checked, sync_call);
 }
 
 // Many programs take a sync to send what they have put, so it does, though it does not wait for it.
-ROUTINE(void, shmem_sync_all, ()) { ENTER(), send_own_batches(), on_team(SHMEM_TEAM_WORLD, sync_checked); }
-ROUTINE(int, shmem_team_sync, (shmem_team_t team)) { return ENTER(), send_own_batches(), on_team(team, sync_checked); }
+ROUTINE(void, shmem_sync_all, ()) { ENTER(), send_own_batches(), on_team(SHMEM_TEAM_WORLD, sync_checked, sync_call); }
+ROUTINE(int, shmem_team_sync, (shmem_team_t team)) {
+    return ENTER(), send_own_batches(), on_team(team, sync_checked, sync_call);
+}
 
 #define DATA_MOVEMENT(head, tail, T, width)                                      \
     namespace of##head##tail {                                                   \

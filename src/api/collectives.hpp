@@ -2,6 +2,7 @@
 // second.
 #pragma once
 
+#include "api/collective_calls.hpp"
 #include "api/team_handles.hpp"
 #include "collective/algorithms.hpp"
 #include "collective/check.hpp"
@@ -16,26 +17,42 @@ struct Deferred {
     shmemx_req_h* request;
 };
 
+// `describe` gives the race detector the CollectiveCall for a group.
+template <class Collective, class Describe>
+void run_collective(Group& group, const Collective& collective, const Describe& describe) {
+    const auto run = [&] { group.run([&] { return collective(group); }); };
+    if (!routes.observer) [[likely]]
+        return run();
+    routes.observer->collective(group.members(), group.slot(), [&] { return describe(group); }, run);
+}
+
 // A collective that returns has succeeded.
-template <class Collective>
-int on_team(shmem_team_t team, const Collective& collective) {
+template <class Collective, class Describe>
+int on_team(shmem_team_t team, const Collective& collective, const Describe& describe) {
     Group& group = group_of(team);
-    ending_job_on_error([&] { group.run([&] { return collective(group); }); });
+    ending_job_on_error([&] { run_collective(group, collective, describe); });
     return 0;
 }
 
-[[gnu::noinline]] inline int start_request(Deferred call, Group& group, Requests::Collective collective) {
+[[gnu::noinline]] inline int start_request(Deferred call, Group& group, Requests::Collective collective,
+                                           FunctionRef<CollectiveCall> describe) {
     if (!call.request) fail("the request is NULL. Pass the address of a shmemx_req_h, and wait for it.");
-    const auto number =
-        ending_job_on_error([&] { return requests->start(group, call.address, std::move(collective)); });
+    Requests::Number number = 0;
+    const auto start = [&] { return number = requests->start(group, call.address, std::move(collective)); };
+    ending_job_on_error([&] {
+        routes.observer ? routes.observer->start_request(group.members(), group.slot(), describe(), start)
+                        : void(start());
+    });
     *call.request = std::bit_cast<shmemx_req_h>(number);
     return 0;
 }
 
-template <class Collective>
-int on_team(Deferred call, shmem_team_t team, const Collective& collective) {
+template <class Collective, class Describe>
+int on_team(Deferred call, shmem_team_t team, const Collective& collective, const Describe& describe) {
     Group& group = group_of(team);
-    return start_request(call, group, [&group, collective](bool& /*succeeds*/) { return collective(group); });
+    return start_request(
+        call, group, [&group, collective](bool& /*succeeds*/) { return collective(group); },
+        [&] { return describe(group); });
 }
 
 // Under SHMEM_CHECK the comparison is a sync too.
@@ -46,20 +63,25 @@ struct Movement {
     template <auto gather>
     [[gnu::noinline]] static int gathering(When... when, shmem_team_t team, void* dest, const void* source,
                                            size_t count) {
-        return on_team(when..., team, [=](Group& group) { return gather(group, dest, source, times(count, width)); });
+        return on_team(
+            when..., team, [=](Group& group) { return gather(group, dest, source, times(count, width)); },
+            gathering_call(dest, source, times(count, width), gather == collect));
     }
     [[gnu::noinline]] static int strided(When... when, shmem_team_t team, void* dest, const void* source, ptrdiff_t to,
                                          ptrdiff_t from, size_t count) {
-        return on_team(when..., team,
-                       [=](Group& group) { return alltoall(group, dest, source, {width, to, from, 1, count}); });
+        return on_team(
+            when..., team, [=](Group& group) { return alltoall(group, dest, source, {width, to, from, 1, count}); },
+            alltoall_call(dest, source, {width, to, from, 1, count}));
     }
     static int dense(When... when, shmem_team_t team, void* dest, const void* source, size_t count) {
         return strided(when..., team, dest, source, 1, 1, count);
     }
     [[gnu::noinline]] static int from_root(When... when, shmem_team_t team, void* dest, const void* source,
                                            size_t count, int root) {
-        return on_team(when..., team,
-                       [=](Group& group) { return broadcast(group, dest, source, times(count, width), root, true); });
+        return on_team(
+            when..., team,
+            [=](Group& group) { return broadcast(group, dest, source, times(count, width), root, true); },
+            broadcast_call(dest, source, times(count, width), root, true));
     }
 };
 
@@ -76,8 +98,10 @@ const Reduction& reduction_for() {
 template <auto algorithm, class... When>
 [[gnu::noinline]] int reduce_team(shmem_team_t team, void* dest, const void* source, size_t count,
                                   const Reduction& reduction, When... when) {
-    return on_team(when..., team,
-                   [=, &reduction](Group& group) { return algorithm(group, dest, source, count, reduction); });
+    return on_team(
+        when..., team, [=, &reduction](Group& group) { return algorithm(group, dest, source, count, reduction); },
+        reduction_call(dest, source, count, reduction.element_size, CollectiveCall::Needs::all,
+                       algorithm == reduce_scatter));
 }
 
 template <class Operator, auto algorithm = reduce>

@@ -18,6 +18,8 @@ template <bool is_bulk>
 void call_handler(const void* items, size_t size, size_t count, int source, void* of) {
     const MailboxHandle& handle = *static_cast<const MailboxHandle*>(of);
     const char* routine = current_call.routine;
+    if (routes.observer) [[unlikely]]
+        routes.observer->handles_items(handle.mailbox->group().members().world_pe(source));
     is_in_handler = true;
     if constexpr (is_bulk) {
         reinterpret_cast<shmemx_mailbox_bulk_handler_t>(handle.function)(items, size, count, source, handle.argument);
@@ -67,6 +69,7 @@ MailboxHandle& checked_mailbox(shmemx_mailbox_t mailbox) {
              ". Send it in parts, or put it and send a notice.");
     check_array(item, size, "the item");
     if (size > 0) check_on_host(item);
+    if (routes.observer) routes.observer->sends_item({item, size}, mailbox.group().members().world_pe(pe));
     ending_job_on_error([&] { mailbox.send(item, size, pe); });
 }
 
@@ -100,7 +103,10 @@ ROUTINE(size_t, shmemx_mailbox_poll, (shmemx_mailbox_t mailbox)) {
 ROUTINE(void, shmemx_mailbox_drain, (shmemx_mailbox_t mailbox)) {
     ENTER();
     refuse_in_handler();
-    ending_job_on_error([&] { checked_mailbox(mailbox).mailbox->drain(); });
+    ending_job_on_error([&] {
+        checked_mailbox(mailbox).mailbox->drain();
+        Mailboxes::observe_drain(checked_mailbox(mailbox));
+    });
 }
 
 ROUTINE(void, shmemx_mailbox_destroy, (shmemx_mailbox_t mailbox)) {

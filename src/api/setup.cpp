@@ -51,7 +51,8 @@ ROUTINE(void, shmem_finalize, ()) {
 
 ROUTINE(void, shmem_global_exit, (int status)) {
     NAME_ROUTINE();
-    runtime().job_exit().end_job(status);
+    const bool had_races = routes.observer && routes.observer->races() > 0;
+    runtime().job_exit().end_job(status == 0 && had_races ? Observer::status_after_race : status);
 }
 
 ROUTINE(void, shmem_query_initialized, (int* initialized)) {

@@ -23,20 +23,21 @@ Comparison check_arguments(const T* words, size_t count, int cmp) {
 
 // `values` is one value for all words, or points to one for each.
 template <class T, class Values>
-Watch<T> watch(const T* words, size_t count, const int* status, int cmp, const Values& values) {
+Watch<T> watch(const T* words, size_t count, const int* status, int cmp, const Values& values, Blocking blocking) {
     const Comparison comparison = check_arguments(words, count, cmp);
     if (status) check_on_host(status);
     if constexpr (std::is_pointer_v<Values>) {
         if (count > 0) check_on_host(given(values, "cmp_values"));
-        return {words, count, status, comparison, values, true};
+        return {words, count, status, comparison, values, true, blocking};
     } else {
-        return {words, count, status, comparison, &values, false};
+        return {words, count, status, comparison, &values, false, blocking};
     }
 }
 
 // Looks until `search` gives something other than `nothing`: for as long as it takes, or at most twice for a test.
 template <class T, class Search>
-size_t look(const Watch<T>& words, Blocking blocking, size_t nothing, const Search& search) {
+size_t look(const Watch<T>& words, size_t nothing, const Search& search) {
+    const Blocking blocking = words.blocking;
     if (blocking == Blocking::yes) refuse_in_handler();
     size_t result = search();
     const bool is_met = result != nothing || words.is_empty();
@@ -52,20 +53,20 @@ size_t look(const Watch<T>& words, Blocking blocking, size_t nothing, const Sear
 }
 
 template <class T>
-[[gnu::noinline]] size_t all_of(const Watch<T>& words, Blocking blocking) {
+[[gnu::noinline]] size_t all_of(const Watch<T>& words) {
     size_t unmet = 0;
-    return look(words, blocking, 0, [&] { return (unmet = words.first_unmet(unmet)) == words.count; });
+    return look(words, 0, [&] { return (unmet = words.first_unmet(unmet)) == words.count; });
 }
 
 template <class T>
-[[gnu::noinline]] size_t any_of(const Watch<T>& words, Blocking blocking) {
-    return look(words, blocking, SIZE_MAX, [&] { return words.any(); });
+[[gnu::noinline]] size_t any_of(const Watch<T>& words) {
+    return look(words, SIZE_MAX, [&] { return words.any(); });
 }
 
 template <class T>
-[[gnu::noinline]] size_t some_of(const Watch<T>& words, size_t* indices, Blocking blocking) {
+[[gnu::noinline]] size_t some_of(const Watch<T>& words, size_t* indices) {
     if (!words.is_empty()) check_on_host(given(indices, "indices"));
-    return look(words, blocking, 0, [&] { return words.some(indices); });
+    return look(words, 0, [&] { return words.some(indices); });
 }
 
 // Returns the value that met the condition.
@@ -74,23 +75,24 @@ template <class T>
     const Comparison comparison = check_arguments(word, 1, cmp);
     refuse_in_handler();
     T value{};
+    const auto is_met = [&](T loaded) { return compare(value = loaded, comparison, other); };
     wait_for(
-        Waiter::program, [&] { return compare(value = load_word(word), comparison, other); },
+        Waiter::program, [&] { return load_observed(word, Blocking::yes, is_met); },
         [&] { return describe_condition(word, comparison, other); });
     return value;
 }
 
 template <class Result, Blocking blocking>
 constexpr auto all = [](auto* words, size_t count, const int* status, int cmp, auto values) {
-    return static_cast<Result>(all_of(watch(words, count, status, cmp, values), blocking));
+    return static_cast<Result>(all_of(watch(words, count, status, cmp, values, blocking)));
 };
 template <Blocking blocking>
 constexpr auto any = [](auto* words, size_t count, const int* status, int cmp, auto values) {
-    return any_of(watch(words, count, status, cmp, values), blocking);
+    return any_of(watch(words, count, status, cmp, values, blocking));
 };
 template <Blocking blocking>
 constexpr auto some = [](auto* words, size_t count, size_t* indices, const int* status, int cmp, auto values) {
-    return some_of(watch(words, count, status, cmp, values), indices, blocking);
+    return some_of(watch(words, count, status, cmp, values, blocking), indices);
 };
 
 constexpr auto do_wait_until_all = all<void, Blocking::yes>, do_wait_until_all_vector = do_wait_until_all;
@@ -119,5 +121,7 @@ ROUTINE(uint64_t, shmem_signal_fetch, (const uint64_t* signal)) {
     locate(signal, sizeof *signal);
     check_block(signal, sizeof *signal);
     let_others_proceed();
-    return note_atomic<AtomicOp::read>(signal, load_word(signal), uint64_t{}, uint64_t{}, routes.me);
+    uint64_t value = 0;
+    load_observed(signal, Blocking::no, [&](uint64_t loaded) { return value = loaded, true; });
+    return note_atomic<AtomicOp::read>(signal, value, uint64_t{}, uint64_t{}, routes.me);
 }

@@ -67,11 +67,15 @@ std::string text_of(const SourceLine& call) {
 }
 
 Stack Stack::here() {
+    if (deferred_call) return called_from(deferred_call);
     Stack stack;
-    if (deferred_call)
-        stack.frames_ = {reinterpret_cast<char*>(&here) + 1, const_cast<void*>(deferred_call)};
-    else
-        backtrace(stack.frames_.data(), static_cast<int>(stack.frames_.size()));
+    backtrace(stack.frames_.data(), static_cast<int>(stack.frames_.size()));
+    return stack;
+}
+
+Stack Stack::called_from(const void* return_address) {
+    Stack stack;
+    stack.frames_ = {reinterpret_cast<char*>(&here) + 1, const_cast<void*>(return_address)};
     return stack;
 }
 
@@ -96,7 +100,12 @@ CallPath Stack::path() const {
 std::string variable_at(const Place& place) {
     const Symbol variable = symbol_at(place);
     if (variable.name.empty()) return {};
-    return concat(readable(variable.name), variable.offset == 0 ? "" : concat('+', variable.offset));
+    // Clang puts the function's name before that of its static variable.
+    const std::size_t dot = variable.name.find('.');
+    const bool has_function =
+        dot != std::string::npos && std::isalpha(variable.name[dot + 1]) != 0 && !variable.name.starts_with("_Z");
+    return concat(readable(variable.name.substr(has_function ? dot + 1 : 0)),
+                  variable.offset == 0 ? "" : concat('+', variable.offset));
 }
 
 std::ostream& operator<<(std::ostream& out, Address address) {

@@ -27,6 +27,10 @@ std::string text_of(const SourceLine& call);
 class Stack {
 public:
     static Stack here();
+    // That of a call of the library which returns there.
+    static Stack called_from(const void* return_address);
+
+    auto operator<=>(const Stack&) const = default;
 
     [[nodiscard]] CallPath path() const;
     [[nodiscard]] std::string caller() const { return text_of(caller_in(path())); }

@@ -45,6 +45,7 @@ std::optional<Batching> batching(std::string_view text) {
 
 std::optional<Checking> checking(std::string_view text) {
     if (text == "strict") return Checking::strict;
+    if (text == "races") return Checking::races;
     if (const auto on = on_or_off(text)) return *on ? Checking::on : Checking::off;
     return {};
 }
@@ -176,10 +177,11 @@ constexpr std::array table{
         "Each PE prints the operations and bytes that it started on each NIC when it finalizes."},
     Row{"SHMEM_STALL_REPORT", nullptr, "0", second_values, into<&Settings::stall_seconds, seconds>,
         "A PE that has been blocked for this long says in which routine, and what it waits for. 0 means never."},
-    Row{"SHMEM_CHECK", nullptr, "off", "off, on or strict", into<&Settings::checking, checking>,
+    Row{"SHMEM_CHECK", nullptr, "", "off, on, strict or races", into<&Settings::checking, checking>,
         "With on, each access to a heap must lie within one live block, and all PEs of a collective or an allocation "
         "must call the same routine with matching arguments. With strict, operations also take effect as late and as "
-        "far out of order as the standard allows. All PEs must have the same value."},
+        "far out of order as the standard allows. With races, accesses that nothing orders are reported too. When "
+        "unset it is off, or races in a program built with -fsanitize=shmem. All PEs must have the same value."},
     Row{"SHMEM_CHECK_SEED", nullptr, "", "a whole number up to 999999999",
         into<&Settings::check_seed, size<0, 999'999'999>>,
         "Seeds the delays of SHMEM_CHECK=strict. When unset, one is drawn. PE 0 prints it."},

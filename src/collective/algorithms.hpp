@@ -3,7 +3,7 @@
 #pragma once
 
 #include "collective/group.hpp"
-#include "comm/context.hpp"
+#include "comm/observer.hpp"
 
 namespace railshmem {
 
@@ -17,7 +17,12 @@ inline bool fits_in_messages(const Group& group, std::size_t size, const Reducti
 }
 
 // Combines values in place, a message at a time: any number, unless they are widened.
-Task combine_in_messages(Group& group, void* values, std::size_t count, const Reduction& reduction);
+Task combine_in_several_messages(Group& group, void* values, std::size_t count, const Reduction& reduction);
+inline Task combine_in_messages(Group& group, void* values, std::size_t count, const Reduction& reduction) {
+    const bool fits_one = !reduction.widening && count * reduction.element_size <= Group::control_size;
+    return fits_one ? group.combine(values, count, reduction)
+                    : combine_in_several_messages(group, values, count, reduction);
+}
 
 // Each node's lanes hold one slice of `dest` each. Gives every member of the node all the slices.
 void share_slices(Group& group, std::byte* dest, std::size_t count, std::size_t element_size);
@@ -58,7 +63,11 @@ struct Combiner {
     void (*function)(void* left, const void* right, std::size_t count, void* argument);
     void* argument;
 
-    void operator()(void* left, const void* right, std::size_t count) const { function(left, right, count, argument); }
+    void operator()(void* left, const void* right, std::size_t count) const {
+        const bool was_unobserved = std::exchange(is_unobserved, true);
+        function(left, right, count, argument);
+        is_unobserved = was_unobserved;
+    }
 };
 Task reduce_in_order(Group& group, void* dest, const void* source, std::size_t count, Combiner combiner);
 

@@ -3,6 +3,7 @@
 
 #include "base/text.hpp"
 #include "collective/group.hpp"
+#include "comm/observer.hpp"
 
 namespace railshmem {
 
@@ -28,6 +29,14 @@ Task compare_call(Group& group, const Parts&... arguments) {
 template <class... Parts>
 void check_call(Group& group, const Parts&... arguments) {
     if (checks_collectives) group.run([&] { return compare_call(group, arguments...); });
+}
+
+// For an exchange of the library's own that a program may count on as a sync.
+template <class Act>
+void observe_as_sync(Group& group, const Act& act) {
+    if (!routes.observer) [[likely]]
+        return act();
+    routes.observer->collective(group.members(), group.slot(), [] { return CollectiveCall{}; }, act);
 }
 
 }  // namespace railshmem

@@ -42,6 +42,11 @@ struct Group::Values {
     void combine(const void* left, const void* right) const {
         if (count > 0) reduction.combine(data, left, right, count);
     }
+    // The parts come in order. They start as that of `place`.
+    void add_part(std::size_t n, std::size_t place, const void* part) const {
+        if (n > 0) combine(data, part);
+        if (n == 0 && place > 0) become(part);
+    }
 };
 
 Group::Group(const Members& members, std::span<const int> node_of, std::uint32_t slot, const char* name,
@@ -66,11 +71,16 @@ Awaited Group::describe(const Wait& wait) const {
 
 void Group::finish_requests() { requests->finish(*this); }
 
+[[gnu::always_inline]] inline void Group::Wait::block() const {
+    wait_for(
+        Waiter::collective, [there = word, wanted = value] { return load_word(there) == wanted; },
+        [this] { return group->describe(*this); });
+}
+
 bool Group::Wait::await_ready() {
-    const auto has_come = [there = word, wanted = value] { return load_word(there) == wanted; };
     if (group->is_deferred_) [[unlikely]]
-        return word ? has_come() : (value = begin_quiet(*context)) == 0;
-    word ? wait_for(Waiter::collective, has_come, [this] { return group->describe(*this); }) : quiet(*context);
+        return word ? load_word(word) == value : (value = begin_quiet(*context)) == 0;
+    word ? block() : quiet(*context);
     return true;
 }
 
@@ -124,8 +134,33 @@ Task Group::combine_across_nodes(const Values& values) {
     if (stands_in) send(leaders[mine + regular], result_cell, values.data, values.size());
 }
 
+// On one node every `span`-th member tells each of the others, which takes one step and not two. Returns our place
+// among those, and keeps a copy of our values.
+inline std::size_t Group::tell_top(std::size_t span, std::size_t cells, const Values& values, std::byte* own) const {
+    const std::size_t place = span == 1 ? layout_.local_index : layout_.local_index / span;
+    for (std::size_t n = 0; n * span < layout_.locals.size(); ++n)
+        if (n != place) send(layout_.locals[n * span], cells + place, values.data, values.size());
+    if (values.count > 0 && place > 0) std::memcpy(own, values.data, values.size());
+    return place;
+}
+
+// Among a few members of one node the tree is only its top, and takes so little time that a coroutine would show.
 Task Group::combine(void* data, std::size_t count, const Reduction& reduction) {
     ++exchanges_;
+    const std::vector<int>& locals = layout_.locals;
+    if (is_deferred_ || locals.size() > radix || layout_.leaders.size() > 1)
+        return combine_in_tree(data, count, reduction);
+    const Values values{data, count, reduction};
+    alignas(16) std::array<std::byte, control_size> own;
+    const std::size_t place = tell_top(1, child_cells, values, own.data());
+    for (std::size_t n = 0; n < locals.size(); ++n) {
+        if (n != place) arrival(locals[n], child_cells + n).block();
+        values.add_part(n, place, n == place ? own.data() : received(child_cells + n));
+    }
+    return {};
+}
+
+Task Group::combine_in_tree(void* data, std::size_t count, const Reduction& reduction) {
     const Values values{data, count, reduction};
     const std::vector<int>& locals = layout_.locals;
     const std::size_t mine = layout_.local_index;
@@ -149,16 +184,11 @@ Task Group::combine(void* data, std::size_t count, const Reduction& reduction) {
         co_await arrival(locals[mine - n * span], result_cell);
         values.become(received(result_cell));
     } else if (is_one_node) {
-        // Every `span`-th member tells each of the others, which takes one step and not two.
-        const std::size_t place = span == 1 ? mine : mine / span;
-        for (std::size_t n = 0; n * span < locals.size(); ++n)
-            if (n != place) send(locals[n * span], cells + place, data, values.size());
         alignas(16) std::array<std::byte, control_size> own;
-        if (count > 0 && place > 0) std::memcpy(own.data(), data, values.size());
-        for (std::size_t n = place == 0 ? 1 : 0; n * span < locals.size(); ++n) {
+        const std::size_t place = tell_top(span, cells, values, own.data());
+        for (std::size_t n = 0; n * span < locals.size(); ++n) {
             if (n != place) co_await arrival(locals[n * span], cells + n);
-            const std::byte* theirs = n == place ? own.data() : received(cells + n);
-            n == 0 ? values.become(theirs) : values.combine(data, theirs);
+            values.add_part(n, place, n == place ? own.data() : received(cells + n));
         }
     } else {
         co_await combine_across_nodes(values);

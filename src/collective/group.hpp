@@ -61,6 +61,7 @@ public:
 
     // Until the word in our slot has the value, or else until the context's operations so far are complete.
     struct Wait {
+        void block() const;
         bool await_ready();
         void await_suspend(Task::Handle waiting) const { group->suspension_ = *this, group->suspended_ = waiting; }
         void await_resume() const {
@@ -107,6 +108,8 @@ private:
     void send(int pe, std::size_t index, const void* data, std::size_t size) const;
     Wait arrival(int pe, std::size_t index);
     [[nodiscard]] const std::byte* received(std::size_t index) const;
+    std::size_t tell_top(std::size_t span, std::size_t cells, const Values& values, std::byte* own) const;
+    Task combine_in_tree(void* data, std::size_t count, const Reduction& reduction);
     Task combine_across_nodes(const Values& values);
 
     Members members_;

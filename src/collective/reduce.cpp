@@ -42,38 +42,48 @@ Task reduce_in_steps(Group& group, std::byte* dest, const std::byte* source, std
     co_await group.meet();
 }
 
-// Large data: each node sends and receives 2(nodes - 1)/nodes of it, spread over its lanes, which is the least
-// possible. There are two syncs, or a few more where nodes have several members.
-Task reduce(Group& group, void* dest, const void* source, std::size_t count, const Reduction& reduction) {
-    co_await compare_call(group, "dest ", Object{dest}, ", ", count, " elements");
+namespace {
+
+// Each node sends and receives 2(nodes - 1)/nodes of the data, spread over its lanes, which is the least possible.
+// There are two syncs, or a few more where nodes have several members.
+Task reduce_large(Group& group, std::byte* dest, const std::byte* source, std::size_t count,
+                  const Reduction& reduction) {
+    const Layout& layout = group.layout();
+    if (prefers_halving(layout, count * reduction.element_size)) {
+        co_await reduce_in_steps(group, dest, source, count, reduction);
+    } else if (layout.leaders.size() > 1) {
+        co_await reduce_in_slabs(group, dest, source, count, reduction);
+    } else {
+        co_await group.meet();
+        reduce_on_node(layout, dest, source, count, reduction, true);
+        co_await group.meet();
+    }
+}
+
+Task start_reduction(Group& group, void* dest, const void* source, std::size_t count, const Reduction& reduction) {
     const std::size_t size = times(count, reduction.element_size);
-    if (size == 0) co_return;
+    if (size == 0) return {};
     check_array(dest, size, "the destination");
     check_array(source, size, "the source");
-    if (!is_symmetric(dest, size)) [[unlikely]] {
-        co_await reduce_extra(group, static_cast<std::byte*>(dest), source, count, reduction);
-        co_return;
-    }
+    if (!is_symmetric(dest, size)) [[unlikely]]
+        return reduce_extra(group, static_cast<std::byte*>(dest), source, count, reduction);
     source = on_host(source, dest, size);
-    if (fits_in_messages(group, size, reduction) || group.size() == 1) {
-        copy_bytes(dest, source, size);
-        if (group.size() > 1) co_await combine_in_messages(group, dest, count, reduction);
-        co_return;
-    }
-    const Layout& layout = group.layout();
-    auto* result = static_cast<std::byte*>(dest);
-    const auto* partial = static_cast<const std::byte*>(source);
-    if (prefers_halving(layout, size)) {
-        co_await reduce_in_steps(group, result, partial, count, reduction);
-        co_return;
-    }
-    if (layout.leaders.size() > 1) {
-        co_await reduce_in_slabs(group, result, partial, count, reduction);
-        co_return;
-    }
-    co_await group.meet();
-    reduce_on_node(layout, result, partial, count, reduction, true);
-    co_await group.meet();
+    if (!fits_in_messages(group, size, reduction) && group.size() > 1)
+        return reduce_large(group, static_cast<std::byte*>(dest), static_cast<const std::byte*>(source), count,
+                            reduction);
+    copy_bytes(dest, source, size);
+    return group.size() == 1 ? Task() : combine_in_messages(group, dest, count, reduction);
+}
+
+Task compare_and_reduce(Group& group, void* dest, const void* source, std::size_t count, const Reduction& reduction) {
+    co_await compare_call(group, "dest ", Object{dest}, ", ", count, " elements");
+    co_await start_reduction(group, dest, source, count, reduction);
+}
+
+}  // namespace
+
+Task reduce(Group& group, void* dest, const void* source, std::size_t count, const Reduction& reduction) {
+    return (checks_collectives ? compare_and_reduce : start_reduction)(group, dest, source, count, reduction);
 }
 
 // Large data: each member scans one chunk for all, so it sends and receives twice the data's size. Two syncs.

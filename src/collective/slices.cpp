@@ -5,7 +5,7 @@
 
 namespace railshmem {
 
-Task combine_in_messages(Group& group, void* values, std::size_t count, const Reduction& reduction) {
+Task combine_in_several_messages(Group& group, void* values, std::size_t count, const Reduction& reduction) {
     if (const Widening* widening = reduction.widening) [[unlikely]] {
         std::array<float, 4 * Group::control_size / sizeof(float)> floats;
         widening->widen(floats.data(), values, count);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "collective/check.hpp"
 #include "collective/requests.hpp"
 #include "comm/delays.hpp"
 #include "network/network.hpp"
@@ -63,6 +64,7 @@ void Teams::close_all(std::list<Context> contexts) {
     for (Context& context : contexts) {
         quiet(context);
         if (context.delays) routes.delayer->drop(context);
+        if (context.observed_as) routes.observer->drop(context);
         if (context.streams) routes.network->close_streams(context.streams);
         context = {};
     }
@@ -72,7 +74,7 @@ void Teams::close_all(std::list<Context> contexts) {
 
 std::optional<std::uint32_t> Teams::agree_on_slot(Team& parent, bool is_member) {
     return slots_.agree(parent.group.slot(), is_member, [&](Slots::Bids bids) {
-        parent.group.combine_all(&bids, 1, reduction_by<AllBids, Slots::Bids>);
+        observe_as_sync(parent.group, [&] { parent.group.combine_all(&bids, 1, reduction_by<AllBids, Slots::Bids>); });
         return bids;
     });
 }
@@ -114,6 +116,7 @@ Context* Teams::create_context(const Team& team, void* handle, bool is_exclusive
     StreamSet* streams = routes.network ? routes.network->open_streams(purpose) : nullptr;
     Context context{streams, team.group.members(), handle, nullptr, !streams};
     if (routes.delayer) routes.delayer->adopt(context);
+    if (routes.observer) routes.observer->adopt(context);
     return &add(contexts_, context);
 }
 

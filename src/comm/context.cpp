@@ -4,6 +4,7 @@
 #include "comm/extra_memory.hpp"
 #include "comm/extra_operations.hpp"
 #include "comm/far.hpp"
+#include "comm/observer.hpp"
 #include "comm/wait.hpp"
 #include "memory/executable.hpp"
 #include "network/network.hpp"
@@ -116,6 +117,9 @@ void get_far(Context& context, void* to, const void* from, std::size_t size, int
             return context.delays->hold_put(pe, from, size, blocking, [=](Context& plain, const void* source) {
                 put(plain, to, source, size, pe, Blocking::yes);
             });
+        if (context.observed_as && size > 0)
+            return routes.observer->put(context, {to, size}, {from, size}, pe, blocking,
+                                        [&] { put(bulk_context, to, from, size, pe, Blocking::yes); });
     }
     if (Gpu* gpu = gpu_of_buffer(from)) return move(context, outward, from, to, {size}, {0, size}, gpu, pe, blocking);
     if (std::byte* there = reach(to, size, pe); there && size > 0) return copy_on_host(there, from, size);
@@ -131,6 +135,7 @@ void get_far(Context& context, void* to, const void* from, std::size_t size, int
             return context.delays->hold_until_quiet(
                 pe, [=](Context& plain) { get(plain, to, from, size, pe, Blocking::no); });
         if (context.delays) context.delays->release_fenced(pe);
+        if (context.observed_as) routes.observer->get(context, {to, size}, {from, size}, pe, blocking);
     }
     if (Gpu* gpu = gpu_of_buffer(to)) return move(context, inward, to, from, {size}, {0, size}, gpu, pe, blocking);
     if (const std::byte* there = reach(from, size, pe); there && size > 0) return copy_on_host(to, there, size);
@@ -189,6 +194,10 @@ void put_strided(Context& context, void* to, const void* from, const Strides& st
     if (routes.blocks[0]) [[unlikely]] {
         check_transfer(to, {start, size}, from, span_of(strides, strides.from), pe);
         if (context.delays) return hold_strided(*context.delays, to, from, strides, pe);
+        if (context.observed_as)
+            return routes.observer->put(context, region_of(to, strides, strides.to),
+                                        region_of(from, strides, strides.from), pe, Blocking::yes,
+                                        [&] { put_strided(bulk_context, to, from, strides, pe); });
     }
     const auto* lowest = static_cast<std::byte*>(to) + start;
     const auto* source = static_cast<const std::byte*>(from);
@@ -209,6 +218,9 @@ void get_strided(Context& context, void* to, const void* from, const Strides& st
     if (routes.blocks[0] && !is_constant(from, 1)) [[unlikely]]
         check_transfer(from, {start, size}, to, span_of(strides, strides.to), pe);
     if (context.delays) context.delays->release_fenced(pe);
+    if (context.observed_as)
+        routes.observer->get(context, region_of(to, strides, strides.to), region_of(from, strides, strides.from), pe,
+                             Blocking::yes);
     const auto* lowest = static_cast<const std::byte*>(from) + start;
     auto* destination = static_cast<std::byte*>(to);
     if (Gpu* gpu = gpu_of_buffer(to); gpu || extra_heap_of(lowest)) [[unlikely]]
@@ -227,13 +239,13 @@ void put_signal(Context& context, void* to, const void* from, std::size_t size, 
     if (routes.blocks[0]) [[unlikely]] {
         check_transfer(to, {0, size}, from, {0, size}, pe);
         check_word(signal, sizeof *signal, pe);
-        if (context.delays)
-            return context.delays->hold_put(
-                pe, from, size, blocking,
-                [=](Context& plain, const void* source) {
-                    put_signal(plain, to, source, size, signal, update, pe, Blocking::yes);
-                },
-                signal);
+        const auto act = [=](Context& plain, const void* source) {
+            put_signal(plain, to, source, size, signal, update, pe, Blocking::yes);
+        };
+        if (context.delays) return context.delays->hold_put(pe, from, size, blocking, act);
+        if (context.observed_as)
+            return routes.observer->put(
+                context, {to, size}, {from, size}, pe, blocking, [&] { act(bulk_context, from); }, signal, update.op);
     }
     if (size == 0 || is_mapped(pe)) {
         put(context, to, from, size, pe, blocking);
@@ -264,6 +276,8 @@ void fence_far(Context& context) {
     check_alive(context);
     if (context.delays) [[unlikely]]
         return context.delays->fence();
+    if (!context.streams) [[unlikely]]
+        return routes.observer->fence(context);
     network::fence(*context.streams);
 }
 
@@ -271,7 +285,9 @@ void quiet_far(Context& context, int pe) {
     check_alive(context);
     if (context.delays) [[unlikely]]
         return context.delays->quiet(pe);
-    if (context.streams) network::quiet(*context.streams, pe);
+    if (context.streams) [[likely]]
+        return network::quiet(*context.streams, pe);
+    if (context.observed_as) routes.observer->quiet(context, pe);
 }
 
 std::uint64_t begin_quiet(Context& context) {

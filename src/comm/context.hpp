@@ -17,9 +17,10 @@ class Delays;
 struct Context {
     StreamSet* streams = nullptr;  // null in a job with no network
     Members members;
-    void* team = nullptr;      // its handle
-    Delays* delays = nullptr;  // under SHMEM_CHECK=strict, for the program's contexts
-    bool is_plain = false;     // it is alive, and has neither streams nor delays
+    void* team = nullptr;          // its handle
+    Delays* delays = nullptr;      // under SHMEM_CHECK=strict, for the program's contexts
+    bool is_plain = false;         // it is alive, has no streams, and is neither delayed nor observed
+    std::uint8_t observed_as = 0;  // under SHMEM_CHECK=races, for the program's contexts
 };
 
 inline void check_alive(const Context& context) {
@@ -28,7 +29,8 @@ inline void check_alive(const Context& context) {
 }
 
 inline constinit Context default_context;
-// The library's own: one for the small messages of collectives, and two for their data and for locks.
+// The library's own: one for the small messages of collectives, and two for their data, for locks, and for carrying out
+// what has been observed.
 inline constinit Context control_context;
 inline constinit Context bulk_context;
 inline constinit Context other_bulk_context;

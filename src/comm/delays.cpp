@@ -27,16 +27,15 @@ void Delays::hold(int pe, Held held) {
 }
 
 void Delays::hold_put(int pe, const void* source, std::size_t size, Blocking blocking,
-                      std::function<void(Context&, const void*)> put, const void* signal) {
+                      std::function<void(Context&, const void*)> put) {
     std::vector<std::byte> copy(blocking == Blocking::yes ? size : 0);
     copy_anywhere(copy.data(), source, copy.size());
     const std::size_t bytes = copy.size();
     const std::lock_guard lock(mutex_);
-    if (signal) release_word(targets_[pe], signal);
     hold(pe, {[=, put = std::move(put), copy = std::move(copy)](Context& plain) {
                   put(plain, copy.empty() ? source : copy.data());
               },
-              epoch_, signal, bytes});
+              epoch_, bytes});
 }
 
 void Delays::hold_until_quiet(int pe, std::function<void(Context&)> action) {
@@ -45,13 +44,11 @@ void Delays::hold_until_quiet(int pe, std::function<void(Context&)> action) {
 }
 
 // An update that goes at once passes the puts before it, and one that is held shows a missing quiet. Both are worst.
-void Delays::apply(int pe, const void* word, void* result, std::size_t size, Blocking blocking,
+void Delays::apply(int pe, void* result, std::size_t size, Blocking blocking,
                    const std::function<void(Context&, void*)>& atomic) {
     const std::lock_guard lock(mutex_);
     Target& target = targets_[pe];
-    release_word(target, word);
-    if (!result && random_.below(2) == 0)
-        return hold(pe, {[=](Context& plain) { atomic(plain, nullptr); }, epoch_, word, 0});
+    if (!result && random_.below(2) == 0) return hold(pe, {[=](Context& plain) { atomic(plain, nullptr); }, epoch_, 0});
     release_before(target, epoch_);
     target.has_newest = false;
     if (!result || blocking == Blocking::yes) return atomic(plain_, result);
@@ -78,17 +75,6 @@ void Delays::release_before(Target& target, std::uint64_t epoch) {
         for (; left > 0; --left) release_one(target, random_.below(std::min(left, 64U)));
         railshmem::fence(plain_);
     }
-}
-
-void Delays::release_word(Target& target, const void* word) {
-    const auto find = [&] {
-        return std::find_if(target.held.rbegin(), target.held.rend(),
-                            [&](const Held& one) { return one.word == word; });
-    };
-    if (find() == target.held.rend()) return;
-    release_before(target, find()->epoch);
-    release_one(target, static_cast<std::size_t>(target.held.rend() - find()) - 1);
-    railshmem::fence(plain_);
 }
 
 void Delays::release_newest(Target& target) {

@@ -19,13 +19,12 @@ class Delays {
 public:
     Delays(const Context& context, std::uint64_t seed);
 
-    // `put` gets the source, which is read when it lands unless the call is blocking. `signal` is the one that it
-    // updates.
+    // `put` gets the source, which is read when it lands unless the call is blocking.
     void hold_put(int pe, const void* source, std::size_t size, Blocking blocking,
-                  std::function<void(Context&, const void*)> put, const void* signal = nullptr);
+                  std::function<void(Context&, const void*)> put);
     void hold_until_quiet(int pe, std::function<void(Context&)> action);
-    // `atomic` gets the place for the old value, or null. Those on one word keep their order.
-    void apply(int pe, const void* word, void* result, std::size_t size, Blocking blocking,
+    // `atomic` gets the place for the old value, or null.
+    void apply(int pe, void* result, std::size_t size, Blocking blocking,
                const std::function<void(Context&, void*)>& atomic);
 
     void fence();
@@ -43,7 +42,6 @@ private:
     struct Held {
         std::function<void(Context&)> action;
         std::uint64_t epoch;
-        const void* word;  // that it changes atomically, or null
         std::size_t bytes;
     };
     struct Target {
@@ -55,7 +53,6 @@ private:
 
     void hold(int pe, Held held);
     void release_before(Target& target, std::uint64_t epoch);
-    void release_word(Target& target, const void* word);
     void release_one(Target& target, std::size_t index);
     void release_newest(Target& target);
     void release_all(int pe, bool pauses);

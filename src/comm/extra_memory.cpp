@@ -1,6 +1,7 @@
 #include "comm/extra_memory.hpp"
 
 #include "comm/delays.hpp"
+#include "comm/observer.hpp"
 #include "network/network.hpp"
 
 namespace railshmem {
@@ -48,6 +49,7 @@ const ExtraHeap* extra_heap_of(const void* address) {
 
 void* loadable(const void* address, int pe) {
     if (routes.delayer) routes.delayer->has_lent_pointers = true;
+    if (routes.observer) routes.observer->lends_pointers();
     const ExtraHeap* heap = pe == routes.me && !is_symmetric(address, 1) ? extra_heap_of(address) : nullptr;
     return heap && !heap->gpu ? const_cast<void*>(address) : reach(address, 1, pe);
 }

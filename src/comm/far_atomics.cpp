@@ -2,6 +2,7 @@
 #include "comm/delays.hpp"
 #include "comm/extra_operations.hpp"
 #include "comm/far.hpp"
+#include "comm/observer.hpp"
 #include "network/network.hpp"
 
 namespace railshmem {
@@ -14,8 +15,12 @@ namespace {
         check_word(target, atomic.size, pe);
         if (result) check_in_blocks(result, atomic.size);
         if (context.delays)
-            return context.delays->apply(pe, target, result, atomic.size, blocking, [=](Context& plain, void* old) {
+            return context.delays->apply(pe, result, atomic.size, blocking, [=](Context& plain, void* old) {
                 apply_otherwise(plain, target, atomic, old, pe, old ? Blocking::yes : Blocking::no, is_signal);
+            });
+        if (context.observed_as)
+            return routes.observer->atomic(context, target, atomic, result, pe, blocking, [&] {
+                apply_otherwise(bulk_context, target, atomic, result, pe, Blocking::yes, is_signal);
             });
         if (std::byte* there = reach(target, atomic.size, pe);
             there && !(routes.network && routes.network->has_one_actor()))

@@ -3,7 +3,7 @@
 // PE's successor and says whether its turn has come. PEs are numbered from 1 here, so a free lock is all zeros.
 #include "comm/lock.hpp"
 
-#include "comm/context.hpp"
+#include "comm/observer.hpp"
 #include "comm/wait.hpp"
 
 namespace railshmem {
@@ -34,31 +34,39 @@ Awaited describe_lock(const long* lock, std::uint32_t predecessor) {
     return {"", static_cast<int>(predecessor) - 1, Awaited::Kind::lock, name_word(lock)};
 }
 
+void took(const long* lock) {
+    if (routes.observer) [[unlikely]]
+        routes.observer->took_lock(lock);
+}
+
 }  // namespace
 
 void set_lock(long* lock) {
     const Queue queue(lock);
     const std::uint32_t predecessor = fetch(bulk_context, queue.last, AtomicOp::write, queue.me, 0U, queue.home);
-    if (predecessor == 0) return;
+    if (predecessor == 0) return took(lock);
     if (predecessor == queue.me || predecessor > routes.pes)
         fail("the lock at ", Address{lock}, " is already held by this PE, or was not 0 before its first use.");
     queue.tell(predecessor, queue.me);
     wait_for(
         Waiter::program, [&] { return (load_word(queue.place) & your_turn) != 0; },
         [&] { return describe_lock(lock, predecessor); });
+    took(lock);
 }
 
 bool try_lock(long* lock) {
     const Queue queue(lock);
     const std::uint32_t last = fetch(bulk_context, queue.last, AtomicOp::compare_swap, queue.me, 0U, queue.home);
     note_test(lock, last == 0, [&] { return describe_lock(lock, last); });
-    if (last != 0) let_others_proceed();
+    last == 0 ? took(lock) : let_others_proceed();
     return last == 0;
 }
 
 void clear_lock(long* lock) {
     const Queue queue(lock);
     quiet(default_context);
+    if (routes.observer) [[unlikely]]
+        routes.observer->clears_lock(lock);
     if (queue.successor() == 0) {
         const std::uint32_t last = fetch(bulk_context, queue.last, AtomicOp::compare_swap, 0U, queue.me, queue.home);
         if (last == 0) fail("the lock at ", Address{lock}, " is not held. Call shmem_set_lock first.");

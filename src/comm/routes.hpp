@@ -12,6 +12,7 @@ class BlockRegister;
 class Delayer;
 class ExtraMemory;
 class Network;
+class Observer;
 
 // All zeros outside init and finalize, so that the range check of a fast path also catches a call before init.
 struct Routes {
@@ -28,6 +29,7 @@ struct Routes {
     ExtraMemory* extra = nullptr;
     std::array<const BlockRegister*, 2> blocks{};  // under SHMEM_CHECK: the heap's, and the device heap's
     Delayer* delayer = nullptr;                    // under SHMEM_CHECK=strict
+    Observer* observer = nullptr;                  // under SHMEM_CHECK=races
 };
 
 // The fast paths find this without a pointer to follow.

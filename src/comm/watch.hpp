@@ -5,7 +5,7 @@
 
 #include "base/memory_access.hpp"
 #include "base/random.hpp"
-#include "comm/routes.hpp"
+#include "comm/observer.hpp"
 
 namespace railshmem {
 
@@ -41,11 +41,13 @@ struct Watch {
     Comparison comparison;
     const T* values;
     bool has_value_for_each;
+    Blocking blocking;
 
     [[nodiscard]] bool includes(std::size_t i) const { return !excluded || excluded[i] == 0; }
     [[nodiscard]] T value_for(std::size_t i) const { return values[has_value_for_each ? i : 0]; }
     [[nodiscard]] bool holds(std::size_t i) const {
-        return includes(i) && compare(load_word(words + i), comparison, value_for(i));
+        return includes(i) &&
+               load_observed(words + i, blocking, [&](T value) { return compare(value, comparison, value_for(i)); });
     }
 
     // The first word from `i` on that counts and does not meet its condition, or `count`.

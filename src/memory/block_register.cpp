@@ -47,6 +47,15 @@ std::size_t BlockRegister::size_of(std::size_t offset) const {
     return found == blocks_.end() || found->second.release ? 0 : found->second.size;
 }
 
+std::string BlockRegister::describe(std::size_t offset) const {
+    const std::shared_lock lock(mutex_);
+    auto found = blocks_.upper_bound(offset);
+    if (found == blocks_.begin()) return {};
+    const auto& [start, block] = *--found;
+    return concat("offset ", offset - start, " of a block of ", block.size, " bytes, allocated ",
+                  where(block.allocation));
+}
+
 void BlockRegister::check(const void* address, std::size_t size) const {
     if (size == 0 || !heap_.holds(address, 1)) return;
     const std::size_t offset = heap_.offset_of(address);

@@ -29,6 +29,9 @@ public:
     // The size of the live block that starts there, or 0.
     [[nodiscard]] std::size_t size_of(std::size_t offset) const;
 
+    // Such as "offset 8 of a block of 64 bytes, allocated at halo.c:12 in main", or nothing.
+    [[nodiscard]] std::string describe(std::size_t offset) const;
+
     // Ends the job if the bytes start in the heap, and do not lie within one live block.
     void check(const void* address, std::size_t size) const;
 

@@ -25,7 +25,7 @@ Heap::Heap(Extent memory, std::size_t largest_alignment, Group& world, Options o
 
 void Heap::barrier() {
     quiet(default_context);
-    world_.sync();
+    observe_as_sync(world_, [&] { world_.sync(); });
 }
 
 void Heap::rest(std::size_t offset) {

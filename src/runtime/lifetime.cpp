@@ -4,6 +4,7 @@
 
 #include <cstdio>
 
+#include "collective/check.hpp"
 #include "config.h"
 #include "memory/heap_snapshot.hpp"
 #include "memory/shared_data.hpp"
@@ -22,6 +23,7 @@ bool has_started = false;
 bool owes_no_finalize = false;
 bool is_forked_child = false;
 int exit_status = 0;
+bool had_races = false;
 bool awaits_heap = false;
 std::optional<SuppliedHeap> supplied_heap;
 
@@ -61,6 +63,7 @@ void stop_runtime() {
     awaits_heap = false;
     supplied_heap.reset();
     live_runtime.load()->finish();
+    had_races |= routes.observer && routes.observer->races() > 0;
     const std::lock_guard lock(runtime_in_use);
     delete live_runtime.exchange(nullptr);
     delete live_launcher.exchange(nullptr);
@@ -103,6 +106,9 @@ void start_runtime(std::unique_ptr<Launcher> joined) {
         ending_job_on_error(stop_runtime);
     }
     disconnect_launcher();
+    if (!had_races || exit_status != 0) return;
+    fcloseall();
+    _exit(Observer::status_after_race);
 }
 
 }  // namespace
@@ -176,7 +182,8 @@ void finalize() {
     if (is_forked_child || (has_started && initializations == 0) || runtime().job_exit().is_ending()) return;
     if (--initializations == 0) return stop_runtime();
     quiet(default_context);
-    runtime().teams().world().group.sync();
+    Group& world = runtime().teams().world().group;
+    observe_as_sync(world, [&] { world.sync(); });
 }
 
 }  // namespace railshmem

@@ -30,8 +30,15 @@ Mailboxes::Handle* Mailboxes::create(Team& team, decltype(Mailbox::Handler::func
     return &handle;
 }
 
+// The end of a drain follows the handlers of all members, which have run since they arrived.
+void Mailboxes::observe_drain(Handle& handle) {
+    Group& group = handle.mailbox->group();
+    if (routes.observer) observe_as_sync(group, [&] { group.sync(); });
+}
+
 void Mailboxes::destroy(Handle& handle) {
     handle.mailbox->close();
+    observe_drain(handle);
     release(handle);
 }
 

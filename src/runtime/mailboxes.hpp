@@ -27,6 +27,8 @@ public:
     // Collective over the team. The handler's argument is the handle. Null on all members if one has no room.
     Handle* create(Team& team, decltype(Mailbox::Handler::function) handler);
     void destroy(Handle& handle);
+    // For the race detector, after a drain.
+    static void observe_drain(Handle& handle);
     // Those that this thread has left open, as the job ends.
     void destroy_own();
 

@@ -49,6 +49,7 @@ Runtime::Runtime(Launcher& launcher, Settings settings, bool expects_devices)
     job_exit_ = std::make_unique<JobExit>(launcher, teams_->node_of(), *collection_);
     if (settings_.debug) describe_self();
     compare_settings();
+    if (settings_.checking == Checking::races) start_observer(is_one_node);
     const std::uint64_t job = start_heap_and_checks();
     Collection::start(settings_.wants_profile);
     status_thread_ = std::make_unique<StatusThread>(job, hosts_, *heap_, *collection_);
@@ -78,6 +79,22 @@ void Runtime::compare_settings() {
             throw Error("PE 0 and PE ", other, ' ', facts[i].difference,
                         ". Give all PEs the same value: oshrun passes it on, and mpirun needs -x.");
     }
+}
+
+// The others open PE 0's file as they did its heap.
+void Runtime::start_observer(bool is_one_node) {
+    if (!is_one_node && routes.me == 0)
+        throw Error("the check for races needs all PEs on one host, sharing their memory",
+                    hosts_.all.size() > 1 ? "" : " and their static variables",
+                    ". Start them so, or set SHMEM_CHECK=off.");
+    Descriptor file = routes.me == 0 ? create_memory_file("races", race_file_size(launcher_.pes())) : Descriptor();
+    std::array<int, 2> where{routes.me == 0 ? getpid() : 0, file.get()};
+    teams_->world().group.combine_all(where.data(), where.size(), reduction_by<Max, int>);
+    if (routes.me != 0)
+        file = Descriptor(open(concat("/proc/", where[0], "/fd/", where[1]).c_str(), O_RDWR | O_CLOEXEC));
+    observer_ = start_race_detector(file);
+    (routes.observer = observer_.get())->adopt(default_context);
+    teams_->world().group.sync();
 }
 
 // Its exchange is start-up's last barrier.
@@ -145,6 +162,8 @@ void Runtime::finish() {
     check_call(teams_->world().group);
     if (delayer_) delayer_->quiet_all();
     if (network_) network_->quiet_all();
+    // The first PE that ends with a failure makes the launcher kill the rest.
+    if (observer_) std::fflush(nullptr);
     teams_->finalize().sync();
     if (extra_heaps_->let_go()) teams_->finalize().sync();
     job_exit_.reset();
@@ -163,6 +182,7 @@ Runtime::~Runtime() {
     mailboxes_.reset();
     requests_.reset();
     delayer_.reset();
+    if (observer_) observer_->stop();
     open_network_.reset();
     extra_heaps_.reset();
     routes = {};

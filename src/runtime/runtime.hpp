@@ -4,6 +4,7 @@
 #include "collective/active_sets.hpp"
 #include "collective/requests.hpp"
 #include "comm/delays.hpp"
+#include "comm/observer.hpp"
 #include "node/neighbours.hpp"
 #include "runtime/extra_heaps.hpp"
 #include "runtime/job_exit.hpp"
@@ -44,6 +45,7 @@ public:
 private:
     void set_routes();
     void compare_settings();
+    void start_observer(bool is_one_node);
     // Returns a number that names the job.
     std::uint64_t start_heap_and_checks();
     void describe_self() const;
@@ -62,6 +64,7 @@ private:
     std::unique_ptr<Heap> heap_;
     std::unique_ptr<ExtraHeaps> extra_heaps_;
     std::unique_ptr<Delayer> delayer_;
+    std::shared_ptr<Observer> observer_;
     std::unique_ptr<Requests> requests_ = std::make_unique<Requests>();
     std::unique_ptr<Collection> collection_;
     std::unique_ptr<JobExit> job_exit_;

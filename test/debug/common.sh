@@ -40,5 +40,5 @@ result_of() {
 end_jobs() {
   local job
   for job in "${!job_processes[@]}"; do kill "$(first_pe "$job")"; done
-  for job in "${!job_processes[@]}"; do result_of "$job" >/dev/null; done
+  for job in "${!job_processes[@]}"; do result_of "$job" >/dev/null || true; done
 }

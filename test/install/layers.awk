@@ -3,10 +3,11 @@
 
 # Rows are given from the bottom. Subfolders have rows among themselves, and toward others that of their parent.
 BEGIN {
-  rank("base;fabric topology launch memory device;node network;comm;collective;runtime;api tools;profile", layer)
+  rank("base;fabric topology launch memory device;node network;comm;collective;runtime;api tools;profile races", layer)
   rank("network/link;network/batch network/native;network/failover;network", inner_layer)
   rank("collective;collective/mailbox", inner_layer)
   rank("tools;tools/top", inner_layer)
+  rank("races;races/instrumentation", inner_layer)
   # The constants of all rows stand in one file, which therefore counts as the lowest.
   tuning = "network/tuning.hpp"
   inner_layer[tuning] = 0
@@ -61,7 +62,7 @@ function check_include(place, header, is_ours,    to, library) {
     refuse(place, "name the folder from the top of src")
   } else if (top_of(to) in layer) {
     if (!has_layer(to)) refuse(place, to " has no layer")
-    else if (from == "profile" && to != from) refuse(place, "the profiler uses only the public headers")
+    else if (from == "profile" && to != from && to != "base") refuse(place, "the profiler uses only the public headers")
     else if (to != from && !is_below(to, from)) refuse(place, to " is not below " from)
     includer[++includes] = FILENAME; included[includes] = header; place_of[includes] = place
   }

@@ -51,6 +51,7 @@ public:
     void close();
 
     [[nodiscard]] const Group& group() const { return group_; }
+    Group& group() { return group_; }
     [[nodiscard]] const Owner& owner() const { return owner_; }
 
     void send(const void* item, std::size_t size, int member);
