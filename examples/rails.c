@@ -28,8 +28,10 @@ int main(void) {
         for (int i = 0; i < words; ++i) message[i] = i;
         const double start = shmemx_wtime();
         // The program says nothing of NICs. Each put is cut into stripes, and the policy finds each a rail.
-        for (int round = 0; round < rounds; ++round) shmem_put_nbi(inbox, message, words, last);
-        shmem_quiet();
+        for (int round = 0; round < rounds; ++round) {
+            shmem_put_nbi(inbox, message, words, last);
+            shmem_quiet();
+        }
         const double seconds = shmemx_wtime() - start, bytes = (double)rounds * sizeof message;
         printf("PE 0 put %.0f bytes to PE %d at %.0f MB/s\n", bytes, last, bytes / seconds / 1e6);
         show_rails();

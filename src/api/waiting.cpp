@@ -45,7 +45,8 @@ size_t look(const Watch<T>& words, size_t nothing, const Search& search) {
     if (is_met) return send_leftovers(), result;
     if (blocking == Blocking::no) {
         let_others_proceed();
-        if ((result = search()) != nothing) poll_succeeded(words.words);
+        result = search();
+        if (result != nothing) poll_succeeded(words.words);
         return result;
     }
     wait_for(Waiter::program, [&] { return (result = search()) != nothing; }, [&] { return words.describe(); });

@@ -2,6 +2,10 @@
 
 #include <pthread.h>
 
+#include <list>
+#include <mutex>
+#include <optional>
+
 #include "base/containers.hpp"
 #include "base/error.hpp"
 

@@ -57,7 +57,7 @@ bool Requests::advance() {
         moves_ += advance(*group, job);
         lock.lock();
         queue.is_running = false;
-        if (!job.task->is_done()) {
+        if (!job.task || !job.task->is_done()) {
             ++entry;
             continue;
         }

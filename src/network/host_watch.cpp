@@ -2,6 +2,7 @@
 
 #include <ctime>
 #include <iomanip>
+#include <set>
 
 #include "network/worker.hpp"
 

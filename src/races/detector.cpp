@@ -77,8 +77,12 @@ void Detector::stop() {
 
 Detector::Local* Detector::local() {
     Detector* current = live.load(std::memory_order_acquire);
-    if (!current || (this_local && this_local->detector.get() == current)) [[likely]]
-        return current ? this_local : nullptr;
+    if (this_local && this_local->detector.get() == current) [[likely]]
+        return this_local;
+    return current ? begin_thread() : nullptr;
+}
+
+Detector::Local* Detector::begin_thread() {
     const bool was_unobserved = std::exchange(is_unobserved, true);
     std::unique_lock lock(live_lock);
     const std::shared_ptr<Detector> detector = live_owner->lock();

@@ -103,6 +103,7 @@ private:
         std::uint8_t context = 0;  // of a request
     };
 
+    [[gnu::noinline]] static Local* begin_thread();
     static void end_thread(void* local);
     Thread::Call call_on(std::uint8_t context, Blocking blocking);
     std::uint8_t take_context();

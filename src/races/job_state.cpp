@@ -52,7 +52,8 @@ Component JobState::stream(Component thread, std::uint8_t context) {
     std::atomic<Component>& first = pe(meaning.pe).first_stream[context];
     meaning.context = context;
     meaning.next = first;
-    if ((stream = add_components(2, meaning, most_components)) == 0) return has_ended_ = true, 0;
+    stream = add_components(2, meaning, most_components);
+    if (stream == 0) return has_ended_ = true, 0;
     return first = stream;
 }
 

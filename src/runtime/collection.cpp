@@ -71,7 +71,8 @@ void Collection::serve() {
 }
 
 void Collection::lead(std::uint64_t round, Seconds limit) {
-    if ((round_ = round) != last_round) tell_all(board_.collection_begun, round);
+    round_ = round;
+    if (round != last_round) tell_all(board_.collection_begun, round);
     const std::string_view own = own_bytes();
     collector.take(0, own.data(), own.size());
     std::vector<int> missing;

@@ -112,6 +112,22 @@ CASE(timing) {
     }
 }
 
+/* two_signals wrong|right. Two puts set one signal, and the second's value is expected to stay. */
+CASE(two_signals) {
+    static long data[2];
+    static uint64_t signal;
+    for (long round = 1; round <= 40; round++) {
+        if (me == 0) {
+            shmem_long_put_signal(&data[0], &round, 1, &signal, 2 * (uint64_t)round - 1, SHMEM_SIGNAL_SET, last());
+            if (argument_is(0, "right")) shmem_fence();
+            shmem_long_put_signal(&data[1], &round, 1, &signal, 2 * (uint64_t)round, SHMEM_SIGNAL_SET, last());
+        }
+        shmem_barrier_all();
+        REQUIRE(me == 0 || signal == 2 * (uint64_t)round, "the signals have swapped");
+        shmem_barrier_all();
+    }
+}
+
 /* A store through a pointer is ordered behind a put by a fence too. */
 CASE(pointer_after_fence) {
     static long data, flag;

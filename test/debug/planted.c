@@ -55,7 +55,7 @@ CASE(mail) {
     shmem_team_t reversed;
     shmemx_mailbox_t mailbox, none = SHMEMX_MAILBOX_INVALID;
     shmem_team_split_strided(SHMEM_TEAM_WORLD, pes - 1, -1, pes, NULL, 0, &reversed);
-    shmemx_mailbox_create(reversed, answer, argument_is(0, "mistake") ? &none : &mailbox, &mailbox);
+    shmemx_mailbox_create(reversed, answer, (void*)(argument_is(0, "mistake") ? &none : &mailbox), &mailbox);
     for (int left = me == pes - 1 ? 100 : 0; left > 0; --left) shmemx_mailbox_send(mailbox, block, 20, pes - 1);
     shmemx_mailbox_destroy(mailbox);
 }

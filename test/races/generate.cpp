@@ -6,6 +6,7 @@
 
 #include <cstdio>
 #include <deque>
+#include <memory>
 
 #include "base/random.hpp"
 #include "model.hpp"

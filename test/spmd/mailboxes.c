@@ -59,7 +59,7 @@ static void branch(const void* item, size_t size, int source, void* argument) {
     const int depth = *(const int*)item - 1;
     CHECK(++nesting == 1);
     for (int n = 0; n < 2 && depth >= 0; ++n)
-        shmemx_mailbox_send(pair[argument == pair], &depth, size, depth == 0 ? 0 : (source + me + n + 1) % pes);
+        shmemx_mailbox_send(pair[argument == (void*)pair], &depth, size, depth == 0 ? 0 : (source + me + n + 1) % pes);
     leaves += depth < 0;
     if (depth == 9) shmem_long_atomic_inc((long*)arena(false, 8), 0);
     --nesting;
@@ -69,7 +69,7 @@ static void check_forwarding(void) {
     const int depth = quick ? 14 : 18;
     long* at_ten = (long*)arena(false, 8);
     *at_ten = leaves = 0;
-    pair[0] = open_mailbox(SHMEM_TEAM_WORLD, branch, pair);
+    pair[0] = open_mailbox(SHMEM_TEAM_WORLD, branch, (void*)pair);
     pair[1] = open_mailbox(SHMEM_TEAM_WORLD, branch, NULL);
     shmemx_mailbox_send(pair[me % 2], &depth, sizeof depth, next_pe);
     shmemx_mailbox_drain(pair[0]);

@@ -26,6 +26,8 @@ inline void* find_next(void*& known, const char* name) {
     void* next = __atomic_load_n(&known, __ATOMIC_RELAXED);
     if (!next) next = dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2");
     if (!next) next = dlsym(RTLD_NEXT, name);
+    // The linker leaves GCC's OpenMP runtime out of a program that calls only what we stand in for.
+    if (!next) next = dlsym(dlopen("libgomp.so.1", RTLD_NOW), name);
     __atomic_store_n(&known, next, __ATOMIC_RELAXED);
     return next;
 }

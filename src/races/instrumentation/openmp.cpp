@@ -175,10 +175,10 @@ UNFOLLOWED(GOMP_doacross_post) UNFOLLOWED(GOMP_doacross_ull_post) UNFOLLOWED(GOM
 UNFOLLOWED(GOMP_barrier_cancel) UNFOLLOWED(GOMP_loop_end_cancel) UNFOLLOWED(GOMP_sections_end_cancel)
     // clang-format on
 
-    EXPORTED void GOMP_critical_name_start(void** name) {
+    EXPORTED void GOMP_critical_name_start(void* name) {
     NEXT(GOMP_critical_name_start)(name), acquire(name);
 }
-EXPORTED void GOMP_critical_name_end(void** name) { release(name), NEXT(GOMP_critical_name_end)(name); }
+EXPORTED void GOMP_critical_name_end(void* name) { release(name), NEXT(GOMP_critical_name_end)(name); }
 
 // The thread that gets null runs the construct, and the others wait for its data.
 EXPORTED void* GOMP_single_copy_start() {

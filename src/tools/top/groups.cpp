@@ -1,5 +1,8 @@
 // Sorts the PEs by what they are doing, and finds whom they wait for.
+#include <algorithm>
 #include <cmath>
+#include <functional>
+#include <set>
 
 #include "base/text.hpp"
 #include "tools/top/view.hpp"

@@ -1,7 +1,9 @@
 #include "tools/top/jobs.hpp"
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
+#include <functional>
 #include <map>
 
 #include "base/blob.hpp"
