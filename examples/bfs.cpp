@@ -27,32 +27,39 @@ long sum_over_pes(long mine) {
     return total;
 }
 
-Levels search(Vertex root, double& seconds) {
-    Levels levels(vertices / pes + 1, -1);
-    std::vector<bool> is_seen(levels.size());
-    std::vector<Vertex> frontier, next;
-    int level = 0;
-    shmemx::mailbox<Vertex> visits([&](Vertex index) {
-        if (is_seen[index]) return;
-        is_seen[index] = true;
-        levels[index] = level;
-        next.push_back(index);
-    });
-    seconds = shmemx_wtime();
-    if (me == 0) visits.send(root / pes, static_cast<int>(root % pes));
-    for (visits.drain(); sum_over_pes(static_cast<long>(next.size())) > 0; visits.drain()) {
-        ++level;
-        frontier.swap(next);
-        next.clear();
-        for (const Vertex index : frontier)
-            for (Vertex n = 0; n < degree; ++n) {
-                const Vertex other = neighbour(index * pes + me, n);
-                visits.send(other / pes, static_cast<int>(other % pes));
-            }
+// Its mailbox stays open from one search to the next.
+class Search {
+public:
+    const Levels& from(Vertex root) {
+        levels_.assign(vertices / pes + 1, -1);
+        is_seen_.assign(levels_.size(), false);
+        level_ = 0;
+        if (me == 0) visits_.send(root / pes, static_cast<int>(root % pes));
+        for (visits_.drain(); sum_over_pes(static_cast<long>(next_.size())) > 0; visits_.drain()) {
+            ++level_;
+            frontier_.swap(next_);
+            next_.clear();
+            for (const Vertex index : frontier_)
+                for (Vertex n = 0; n < degree; ++n) {
+                    const Vertex other = neighbour(index * pes + me, n);
+                    visits_.send(other / pes, static_cast<int>(other % pes));
+                }
+        }
+        return levels_;
     }
-    seconds = shmemx_wtime() - seconds;
-    return levels;
-}
+
+private:
+    Levels levels_;
+    std::vector<bool> is_seen_;
+    std::vector<Vertex> frontier_, next_;
+    int level_ = 0;
+    shmemx::mailbox<Vertex> visits_{[this](Vertex index) {
+        if (is_seen_[index]) return;
+        is_seen_[index] = true;
+        levels_[index] = level_;
+        next_.push_back(index);
+    }};
+};
 
 // No edge may skip a level, and each vertex but the root needs one from the level before.
 long count_mistakes(const Levels& levels, Vertex root) {
@@ -84,9 +91,11 @@ int main(int count, char** words) {
     if (scale < 1 || scale > 30) return std::fputs("Usage: bfs [LOG2_VERTICES], from 1 to 30\n", stderr), 2;
     shmem_init();
     me = static_cast<Vertex>(shmem_my_pe()), pes = static_cast<Vertex>(shmem_n_pes()), vertices = 1U << scale;
-    double seconds = 0;
-    search(0, seconds);  // The first makes the connections.
-    const Levels levels = search(1, seconds);
+    Search search;
+    search.from(0);  // The first makes the connections.
+    const double start = shmemx_wtime();
+    const Levels& levels = search.from(1);
+    const double seconds = shmemx_wtime() - start;
     long reached = 0;
     for (const int level : levels) reached += level >= 0;
     reached = sum_over_pes(reached);
