@@ -177,7 +177,7 @@ constexpr std::array table{
         "Each PE prints the operations and bytes that it started on each NIC when it finalizes."},
     Row{"SHMEM_STALL_REPORT", nullptr, "0", second_values, into<&Settings::stall_seconds, seconds>,
         "A PE that has been blocked for this long says in which routine, and what it waits for. 0 means never."},
-    Row{"SHMEM_CHECK", nullptr, "", "off, on, strict or races", into<&Settings::checking, checking>,
+    Row{"SHMEM_CHECK", nullptr, "off", "off, on, strict or races", into<&Settings::checking, checking>,
         "With on, each access to a heap must lie within one live block, and all PEs of a collective or an allocation "
         "must call the same routine with matching arguments. With strict, operations also take effect as late and as "
         "far out of order as the standard allows. With races, accesses that nothing orders are reported too. When "
@@ -243,6 +243,7 @@ Settings Settings::read(const char* const* environment) {
             throw Error("", variable.origin, " is \"", variable.value, "\", but it accepts ", row.accepts, '.');
         settings.variables.push_back(std::move(variable));
     }
+    if (is_instrumented && trimmed(given["SHMEM_CHECK"]).empty()) settings.checking = Checking::races;
     return settings;
 }
 

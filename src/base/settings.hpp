@@ -12,8 +12,8 @@ namespace railshmem {
 enum class Policy { single, round_robin, random, adaptive };
 enum class Batching { automatic, on, off, all };
 enum class Checking { off, on, strict, races };
-// A program that was built with -fsanitize=shmem changes it.
-inline constinit Checking default_checking = Checking::off;
+// The program was built with -fsanitize=shmem.
+inline constinit bool is_instrumented = false;
 
 std::string_view name_of(Policy policy);
 
@@ -55,7 +55,7 @@ struct Settings {
     bool disable_shared_memory = false;
     bool print_statistics = false;
     double stall_seconds = 0;
-    Checking checking = default_checking;
+    Checking checking = Checking::off;
     std::optional<std::size_t> check_seed;
     bool dumps_core = false;
     bool wants_profile = false;

@@ -60,18 +60,21 @@ Thread::Call Detector::call_on(std::uint8_t context, Blocking blocking) {
 void Detector::put(const Context& context, const Region& to, const Region& from, int pe, Blocking blocking, Act act,
                    const void* signal, AtomicOp update) {
     const Event event;
+    event->may_have_polled(true);
     const Thread::Word word{on_pe(here({signal, 8}), pe), kind_of(update), unsigned_type + 8};
     event->put(call_on(context.observed_as, blocking), on_pe(here(to), pe), here(from), act, signal ? &word : nullptr);
 }
 
 void Detector::get(const Context& context, const Region& to, const Region& from, int pe, Blocking blocking) {
     const Event event;
+    event->may_have_polled(false);
     event->get(call_on(context.observed_as, blocking), here(to), on_pe(here(from), pe));
 }
 
 void Detector::atomic(const Context& context, const void* word, const Atomic& atomic, const void* result, int pe,
                       Blocking blocking, Act act) {
     const Event event;
+    event->may_have_polled(true);
     const Bytes buffer = here({result, atomic.size});
     event->atomic(
         call_on(context.observed_as, blocking),
@@ -82,15 +85,31 @@ void Detector::atomic(const Context& context, const void* word, const Atomic& at
 void Detector::look(const void* word, std::size_t size, FunctionRef<bool> load) {
     Event()->look(here({word, size}), load);
 }
-void Detector::fence(const Context& context) { Event()->fence(context.observed_as); }
-void Detector::quiet(const Context& context, int pe) { Event()->quiet(context.observed_as, pe); }
+
+void Detector::fence(const Context& context) {
+    const Event event;
+    event->fence(context.observed_as);
+    if (process_.has_unseen_polls && has_lent_pointers_) event->may_store_flags();
+}
+
+void Detector::quiet(const Context& context, int pe) {
+    const Event event;
+    event->quiet(context.observed_as, pe);
+    if (process_.has_unseen_polls && has_lent_pointers_) event->may_store_flags();
+}
 
 void Detector::took_lock(const long* lock) { Event()->looked(word_of_lock(lock)); }
-void Detector::clears_lock(const long* lock) { Event()->release(word_of_lock(lock), Kind::write); }
+
+void Detector::clears_lock(const long* lock) {
+    const Event event;
+    event->may_have_polled(false);
+    event->release(word_of_lock(lock), Kind::write);
+}
 
 // A handler is taken to follow all that the sender has sent so far.
 void Detector::sends_item(const Region& item, int pe) {
     const Event event;
+    event->may_have_polled(false);
     if (const Bytes bytes = here(item); bytes.owner != Bytes::is_private || load_word(&process_.buffers.end) != 0)
         event->touch(call_on(default_context_number, Blocking::yes), bytes, Kind::read);
     event->release(word_of_sender(routes.me, pe), Kind::update);

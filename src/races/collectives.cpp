@@ -49,6 +49,7 @@ void Detector::touch_all(const Event& event, const Thread::Call& call, const std
 
 void Detector::collective(const Members& members, std::uint32_t slot, FunctionRef<CollectiveCall> describe, Act act) {
     std::optional<Event> event(std::in_place);
+    (*event)->may_have_polled(false);
     CollectiveCall call = describe();
     const bool has_data = !call.reads.empty() || !call.writes.empty();
     const Thread::Call own = has_data ? call_on(default_context_number, Blocking::yes) : Thread::Call{};
@@ -66,6 +67,7 @@ void Detector::collective(const Members& members, std::uint32_t slot, FunctionRe
 void Detector::start_request(const Members& members, std::uint32_t slot, const CollectiveCall& call,
                              FunctionRef<std::uintptr_t> start) {
     std::optional<Event> event(std::in_place);
+    (*event)->may_have_polled(false);
     const Thread::Call own = call_on(take_context(), Blocking::no);
     touch_all(*event, own, call.reads, Kind::read);
     touch_all(*event, own, call.writes, Kind::write);

@@ -57,7 +57,8 @@ void Thread::check_line(Shadow& shadow, int owner, std::uint64_t line, std::uint
         if (earlier.kind != Kind::read) overwritten |= record.mask;
         const std::uint64_t common = record.mask & mask;
         if (common == 0) return;
-        const bool is_before = is_complete(earlier, known) || is_fenced_before(earlier, access);
+        const bool is_before =
+            is_complete(earlier, known) || is_fenced_before(earlier, access) || is_answered_before(earlier, access);
         const std::uint64_t unordered = is_before ? 0 : unseen(shadow, record, common);
         if (unordered != 0 && are_in_conflict(earlier, access) && !job_.has_ended()) {
             const bool is_of_stream = job_.meaning(earlier.component).context != 0;

@@ -42,7 +42,11 @@ Detector::Detector(const Descriptor& file)
     : shared_(file, race_file_size(static_cast<int>(routes.pes))),
       private_(create_memory_file("buffers", sizeof(Shadow)), sizeof(Shadow)),
       job_(*reinterpret_cast<JobState*>(shared_.extent().base)),
-      process_{job_, routes.me, {{}, *reinterpret_cast<Shadow*>(private_.extent().base)}},
+      process_{job_,
+               routes.me,
+               static_cast<int>(routes.pes),
+               {{}, *reinterpret_cast<Shadow*>(private_.extent().base)},
+               !instrumentation.watched},
       sites_(job_.pe(routes.me)),
       reporter_(job_) {
     process_.found = [this](const Race& race) { reporter_.report(race); };

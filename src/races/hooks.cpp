@@ -118,7 +118,7 @@ constexpr Hooks hooks{on_access,      on_volatile_access, on_range_access, on_at
 const Hooks* railshmem_instrument(Watched* watched, bool sees_threads) {
     instrumentation.watched = watched;
     instrumentation.sees_threads = sees_threads;
-    default_checking = Checking::races;
+    is_instrumented = true;
     return &hooks;
 }
 

@@ -55,17 +55,25 @@ struct PeState {
         std::size_t bytes;
     };
 
-    // For the next four. An operation on this PE's memory takes effect under it.
+    struct WrittenWord {
+        std::uint64_t start;
+        Access write;
+    };
+
+    // For the next five. An operation on this PE's memory takes effect under it.
     SpinLock lock;
     std::array<Arrival, 1024> arrivals;
     bool has_forgotten;
     std::array<Time, most_components> forgotten;  // a clock that is later than all that the shadow has lost
     Shadow shadow;
+    std::array<WrittenWord, most_components> last_words;  // by the component of the write, or of its signal
+    std::atomic<std::uint64_t> words_written;
 
     // By stream, the components for its operations toward this PE: the writes that have landed, and all that is
     // complete.
     std::array<std::atomic<Component>, most_components> landed;
     std::array<std::atomic<Component>, most_components> completed;
+    std::array<std::atomic<Component>, most_components> answered;    // the words that it may have seen, and answered
     std::array<std::atomic<Component>, most_contexts> first_stream;  // of this PE's
 
     std::array<char, 4 << 20> sites;
@@ -94,7 +102,7 @@ public:
     Component stream(Component thread, std::uint8_t context);
     // For the next put with a signal. An earlier one of the stream may have the same.
     Component signal(Component stream);
-    // The entry of PeState::landed or PeState::completed, which gets a component if it has none.
+    // An entry of PeState::landed or its like, which gets a component if it has none.
     Component toward(std::atomic<Component>& entry, Component stream);
 
     template <class Visit>
@@ -103,6 +111,7 @@ public:
             visit(stream);
     }
 
+    [[nodiscard]] std::size_t components() const { return components_; }
     // Later than all that has happened.
     VectorClock everything();
 

@@ -33,7 +33,9 @@ struct PrivateBuffers {
 struct ProcessState {
     JobState& job;
     int me;
+    int pes;
     PrivateBuffers buffers;
+    bool has_unseen_polls = false;
     // These are called under a lock.
     std::function<void(const Race&)> found{};
     std::function<void()> forgot = [] {};

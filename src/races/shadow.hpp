@@ -54,6 +54,7 @@ struct Access {
     Kind kind = Kind::read;
     std::uint8_t type = not_atomic;
     std::uint8_t fenced_on = 0;  // the context whose fences order it, if any
+    bool is_word = false;        // an operation's write that is small enough for a flag
 
     bool operator==(const Access&) const = default;
 };

@@ -68,14 +68,17 @@ void Thread::put(const Call& call, const Bytes& to, const Bytes& from, Act act, 
     check(from, access_for(call, Kind::read, to.owner, call.is_blocking));
     Access write = access_for(call, Kind::write, to.owner, false);
     write.fenced_on = call.context;
+    write.is_word = to.count == 1 && to.size <= 8 && !signal;
     if (signal) write.signal = job_.signal(write.component);
     const std::lock_guard lock(job_.pe(to.owner).lock);
     check_locked(to, write);
     if (signal) {
         write.kind = signal->kind;
         write.type = signal->type;
+        write.is_word = true;
         check_locked(signal->bytes, write);
     }
+    note_word(signal ? signal->bytes : to, write);
     act();
     tick();
 }
@@ -95,6 +98,7 @@ void Thread::atomic(const Call& call, const Word& word, const Bytes* result, Act
         Access access = access_for(call, word.kind, target, is_over);
         access.type = word.type;
         access.fenced_on = call.context;
+        access.is_word = word.kind != Kind::read;
         return access;
     };
     std::unique_lock lock(job_.pe(target).lock);
@@ -102,7 +106,9 @@ void Thread::atomic(const Call& call, const Word& word, const Bytes* result, Act
         check_locked(word.bytes, access_now(), false);
         observe_locked(word.bytes, false);
     }
-    check_locked(word.bytes, access_now());
+    const Access access = access_now();
+    check_locked(word.bytes, access);
+    note_word(word.bytes, access);
     act();
     lock.unlock();
     if (result && !is_over) check(*result, access_for(call, Kind::write, target, false));
@@ -111,6 +117,7 @@ void Thread::atomic(const Call& call, const Word& word, const Bytes* result, Act
 
 void Thread::look(const Bytes& word, FunctionRef<bool> load) {
     const std::lock_guard lock(job_.pe(word.owner).lock);
+    watched_word(word.start) = word.start + 1;
     if (load()) observe_locked(word, false);
 }
 

@@ -57,6 +57,10 @@ public:
     // Whoever looks at the word acquires. An update adds to what it holds, and a write replaces that.
     void release(const Bytes& word, Kind kind);
 
+    // For a program that is not instrumented. `answers`: it is about to write to another PE.
+    void may_have_polled(bool answers);
+    void may_store_flags();
+
     // It changes with every release, acquire and operation that outlasts its call. Any thread may ask.
     [[nodiscard]] Time now() const { return now_.load(std::memory_order_relaxed); }
 
@@ -83,6 +87,11 @@ private:
     void acquire_start(const Access& write);
     void observe_locked(const Bytes& word, bool sees_overwritten);
 
+    void note_word(const Bytes& word, const Access& write);
+    [[nodiscard]] bool is_answered_before(const Access& earlier, const Access& later) const;
+    // It holds the word's start plus 1 if the library has lately been asked to watch it.
+    std::uint64_t& watched_word(std::uint64_t start) { return watched_words_[start / 4 % watched_words_.size()]; }
+
     ProcessState& process_;
     JobState& job_;
     History* history_ = nullptr;  // from its first access on
@@ -92,6 +101,9 @@ private:
     VectorClock scratch_;
     bool is_published_ = false;
     const char* last_order_ = nullptr;
+    VectorClock flags_seen_;  // indexed as PeState::last_words
+    std::array<std::uint64_t, 2> words_polled_{};
+    std::array<std::uint64_t, 251> watched_words_{};
 };
 
 }  // namespace railshmem::races

@@ -102,7 +102,7 @@ std::set<std::pair<int, int>> detect(const Program& program, bool shares_sites) 
         std::array<std::unique_ptr<ProcessState>, most_pes> processes;
         std::deque<Thread> threads;
         for (int pe = 0; auto& process : processes) {
-            process.reset(new ProcessState{job, pe++, {{}, *reinterpret_cast<Shadow*>(&job.pe(most_pes))}});
+            process.reset(new ProcessState{job, pe++, most_pes, {{}, *reinterpret_cast<Shadow*>(&job.pe(most_pes))}});
             process->found = [&](const Race& race) { found.emplace(race.earlier.site, race.later.site); };
             for (int n = 0; n < threads_per_pe; ++n) threads.emplace_back(*process);
         }

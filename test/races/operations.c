@@ -198,3 +198,45 @@ CASE(observed_by_atomic) {
         shmem_long_g(&m->x, 2); /* observed_by_atomic */
     }
 }
+
+CASE(passed_signal) {
+    if (me == 0) {
+        shmem_long_put_signal(m->array, m->other, 32, &m->signal, 1, SHMEM_SIGNAL_SET, 1); /* passed_signal */
+        if (mended) shmem_fence();
+        shmem_long_put_signal(&m->y, m->other, 1, &m->signal, 2, SHMEM_SIGNAL_SET, 1);
+    } else if (me == 1) {
+        shmem_signal_wait_until(&m->signal, SHMEM_CMP_EQ, 2);
+        shmem_long_g(m->array, 1); /* passed_signal */
+    }
+}
+
+/* The last three have no racy form. With no rebuild, their flags are out of sight. */
+CASE(polled_relay) {
+    for (long round = 1; round <= 3; ++round) {
+        while (me > 0 && m->polled != round) continue;
+        shmem_long_put(m->array, me == 0 ? m->other : m->array, 32, (me + 1) % 3);
+        shmem_fence();
+        shmem_long_p((long*)&m->polled, round, (me + 1) % 3);
+        while (me == 0 && m->polled != round) continue;
+    }
+}
+
+CASE(polled_answers) {
+    for (long round = 1; round <= 3 && me < 2; ++round) {
+        while (me == 1 && m->polled != round) continue;
+        shmem_long_p((long*)&m->polled, round, 1 - me);
+        while (me == 0 && m->polled != round) continue;
+    }
+}
+
+CASE(flag_through_pointer) {
+    if (me == 0) {
+        volatile long* flag = shmem_ptr(&m->flag, 1);
+        shmem_long_put(m->array, m->other, 32, 1);
+        shmem_fence();
+        *flag = 1;
+    } else if (me == 1) {
+        shmem_long_wait_until(&m->flag, SHMEM_CMP_EQ, 1);
+        shmem_long_put(m->array, m->array, 32, 2);
+    }
+}

@@ -53,8 +53,10 @@ using namespace railshmem::races;
         return atomically(word, sizeof(T), false, CALLER, [=] { return __atomic_load_n(word, __ATOMIC_SEQ_CST); }); \
     }                                                                                                               \
     EXPORTED T __tsan_atomic##bits##_compare_exchange_val(volatile T* word, T expected, T value, int, int) {        \
-        return atomically(word, sizeof(T), true, CALLER,                                                            \
-                          [=] { return __sync_val_compare_and_swap(word, expected, value); });                      \
+        return atomically(word, sizeof(T), true, CALLER, [&] {                                                      \
+            return __atomic_compare_exchange_n(word, &expected, value, false, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST),  \
+                   expected;                                                                                        \
+        });                                                                                                         \
     }                                                                                                               \
     EXCHANGE(bits, T, strong)                                                                                       \
     EXCHANGE(bits, T, weak)                                                                                         \
@@ -70,7 +72,7 @@ using namespace railshmem::races;
 
 // clang-format off
 ACCESSES(1) ACCESSES(2) ACCESSES(4) ACCESSES(8) ACCESSES(16)
-ATOMICS(8, std::uint8_t) ATOMICS(16, std::uint16_t) ATOMICS(32, std::uint32_t) ATOMICS(64, std::uint64_t)
+ATOMICS(8, std::uint8_t) ATOMICS(16, std::uint16_t) ATOMICS(32, std::uint32_t) ATOMICS(64, std::uint64_t) ATOMICS(128, __uint128_t)
     // clang-format on
 
     EXPORTED void __tsan_read_range(const void* address, std::size_t size) {
