@@ -29,7 +29,7 @@ Task reduce_extra(Group& group, std::byte* dest, const void* source, std::size_t
     const std::size_t width = reduction.element_size;
     locate_anywhere(dest, times(count, width));
     if (fits_in_messages(group, count * width, reduction)) {
-        alignas(16) std::array<std::byte, 4 * Group::control_size> values;
+        AlignedBytes<4 * Group::control_size> values;
         copy_anywhere(values.data(), source, count * width);
         co_await combine_in_messages(group, values.data(), count, reduction);
         co_return copy_anywhere(dest, values.data(), count * width);

@@ -151,7 +151,7 @@ Task Group::combine(void* data, std::size_t count, const Reduction& reduction) {
     if (is_deferred_ || locals.size() > radix || layout_.leaders.size() > 1)
         return combine_in_tree(data, count, reduction);
     const Values values{data, count, reduction};
-    alignas(16) std::array<std::byte, control_size> own;
+    AlignedBytes<control_size> own;
     const std::size_t place = tell_top(1, child_cells, values, own.data());
     for (std::size_t n = 0; n < locals.size(); ++n) {
         if (n != place) arrival(locals[n], child_cells + n).block();
@@ -184,7 +184,7 @@ Task Group::combine_in_tree(void* data, std::size_t count, const Reduction& redu
         co_await arrival(locals[mine - n * span], result_cell);
         values.become(received(result_cell));
     } else if (is_one_node) {
-        alignas(16) std::array<std::byte, control_size> own;
+        AlignedBytes<control_size> own;
         const std::size_t place = tell_top(span, cells, values, own.data());
         for (std::size_t n = 0; n * span < locals.size(); ++n) {
             if (n != place) co_await arrival(locals[n * span], cells + n);

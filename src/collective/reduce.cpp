@@ -96,8 +96,8 @@ Task scan(Group& group, void* dest, const void* source, std::size_t count, const
     check_array(source, total, "the source");
     const bool is_extra = locate_anywhere(dest, total).is_extra();
     if (total <= Group::control_size) {
-        alignas(16) std::array<std::byte, Group::control_size> values;
-        alignas(16) std::array<std::byte, Group::control_size> before;
+        AlignedBytes<Group::control_size> values;
+        AlignedBytes<Group::control_size> before;
         copy_anywhere(values.data(), source, total);
         co_await group.combine_prefix(values.data(), before.data(), count, reduction);
         co_return copy_anywhere(dest, inclusive ? values.data() : before.data(), total);

@@ -72,7 +72,7 @@ Task reduce_scatter(Group& group, void* dest, const void* source, std::size_t co
     locate_anywhere(dest, size);
     locate_anywhere(source, total);
     if (fits_in_messages(group, total, reduction)) {
-        alignas(16) std::array<std::byte, 4 * Group::control_size> values;
+        AlignedBytes<4 * Group::control_size> values;
         copy_anywhere(values.data(), source, total);
         co_await combine_in_messages(group, values.data(), count * group.size(), reduction);
         co_return copy_anywhere(dest, &values[static_cast<std::size_t>(group.index()) * size], size);

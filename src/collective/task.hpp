@@ -2,6 +2,7 @@
 // it is called. In a blocking call its waits block, so it has ended when it returns.
 #pragma once
 
+#include <array>
 #include <coroutine>
 #include <memory>
 #include <utility>
@@ -16,6 +17,10 @@
 #endif
 
 namespace railshmem {
+
+// Room for elements of any type. In a coroutine GCC ignores the alignment of a variable, but not that of its type.
+template <std::size_t size>
+struct alignas(16) AlignedBytes : std::array<std::byte, size> {};
 
 // The frames of the one collective that a group runs. They end in the reverse of their order.
 class FrameStack {
