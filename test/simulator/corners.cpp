@@ -195,4 +195,37 @@ void lost_batch() {
     }
 }
 
+// Dead links that cannot be cut hold a rail's whole queue. A sound link on that rail still carries probes, but no work.
+void shut_out_link() {
+    constexpr std::size_t size = 2048;
+    Scheduler scheduler(1);
+    Blueprint plan;
+    plan.hosts = {1, 12, 1};
+    plan.rails = 2;
+    plan.provider = provider_row("tcp;ofi_rxm");
+    plan.habits.send_buffer = 0;
+    plan.settings.policy = Policy::round_robin;
+    plan.settings.queue_depth = 8;
+    Cluster cluster(scheduler, plan);
+    bool is_cut = false;
+    cluster.fabric.blocks = [&](const Crossing& packet) { return is_cut && packet.touches(cluster.cables[1][1]); };
+    cluster.run([&](Pe& pe) {
+        const auto put_twice = [&](int first, int last) {
+            for (int round = 0; round < 2; ++round) {
+                for (int target = first; target <= last && pe.number == 0; ++target)
+                    put(default_context, pe.heap.data(), pe.heap.data(), size, target, Blocking::no),
+                        flush(default_context);
+                quiet(default_context);
+            }
+        };
+        put_twice(1, 13);
+        barrier(pe);
+        if (pe.number == 0) std::fill_n(pe.heap.data(), size, std::byte{1}), is_cut = true;
+        put_twice(1, 12);
+        put_twice(13, 13);
+        barrier(pe);
+        require(pe.heap[size - 1] == std::byte{1}, "a put is lost");
+    });
+}
+
 }  // namespace simulator

@@ -15,7 +15,7 @@ constexpr const char* usage =
        simulate mailboxes FIRST COUNT      random handlers that forward, while links fail
        simulate items HOSTS PES ITEMS      a mailbox with so many items from each PE, and its memory
        simulate updates HOSTS PES UPDATES  random updates by so many PEs on each host, and a barrier
-       simulate long-link | slow-peer | waiting-thread | overlap | flushes
+       simulate long-link | slow-peer | waiting-thread | overlap | flushes | shut-out-link
        simulate mute-link | crossed-questions | crowded-probes | stuck-queues | lost-welcome | held-buffers | lost-batch
        simulate bystander | dead-nic | firewall | long-outage | resets | long-cut
        simulate congestion | dead-links | moved-batches | slow-connect | early-probe | unknown-fate
@@ -67,6 +67,7 @@ int main(int count, char** words) {
         {"crossed-questions", simulator::crossed_questions},
         {"crowded-probes", simulator::crowded_probes},
         {"stuck-queues", simulator::stuck_queues},
+        {"shut-out-link", simulator::shut_out_link},
         {"lost-welcome", simulator::lost_welcome},
         {"held-buffers", simulator::held_buffers},
         {"lost-batch", simulator::lost_batch},

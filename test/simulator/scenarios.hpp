@@ -15,6 +15,7 @@ void mute_link();
 void crowded_probes();
 void crossed_questions();
 void stuck_queues();
+void shut_out_link();
 void lost_welcome();
 void held_buffers();
 void lost_batch();

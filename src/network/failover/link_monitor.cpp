@@ -59,11 +59,14 @@ void LinkMonitor::examine(Peer& peer, Transport& transport, Recovery& recovery) 
     const auto answering = std::count_if(links.begin(), links.end(), answers);
     bool has_suspect = false;
     for (Link* link : links) {
+        // Dead links that cannot be cut may hold its rail's whole queue for good.
+        const bool is_shut_out =
+            link->was_wanted && !transport.rails.limits().can_cut && transport.rails.of(*link).free == 0;
         const bool has_work = std::exchange(link->was_wanted, false) || link->has_work() || link->is_probed ||
                               link->health == Health::doubted;
         const bool another_answers = answering > (answers(link) ? 1 : 0);
         // Small messages may pass where its work is stuck, so an echo speaks only for a link that has none.
-        const bool has_echoed = std::exchange(link->has_echoed, false) && !link->has_work();
+        const bool has_echoed = std::exchange(link->has_echoed, false) && !link->has_work() && !is_shut_out;
         const bool was_answered = std::exchange(link->was_answered, false);
         if (was_answered && link->watched) link->watched->has_delivered = true;
         if (link->is_down()) continue;
@@ -81,7 +84,7 @@ void LinkMonitor::examine(Peer& peer, Transport& transport, Recovery& recovery) 
         if (++watch.silent_rounds < tuning::rounds_before_probing) continue;
         has_suspect = true;
         if (time_ - watch.lost > 64 * silence_) watch.allowance = 1;
-        // That is not its fault. But links that cannot be cut may hold the whole queue for good.
+        // That is not its fault, and counts only once it lasts.
         const bool lacks_room = link->messages + link->transfers + link->batches == 0 &&
                                 transport.rails.of(*link).free == 0 && watch.silent_rounds <= 4 * tuning::rounds;
         watch.missed_rounds += another_answers && !lacks_room;
