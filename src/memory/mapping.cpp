@@ -32,6 +32,17 @@ Descriptor create_memory_file(const char* purpose, std::size_t size) {
     return file;
 }
 
+Descriptor open_offered(const OfferedFile& offered, int pe) {
+    const std::string path = concat("/proc/", offered.process, "/fd/", offered.number);
+    // In another container the same path names something else, which must not be opened, let alone written.
+    struct stat status{};
+    if (stat(path.c_str(), &status) == 0 && status.st_ino != offered.inode)
+        throw Error("PE ", pe, " is in another process namespace");
+    Descriptor file(open(path.c_str(), O_RDWR | O_CLOEXEC));
+    if (file.get() < 0) throw Error("cannot open ", path, " of PE ", pe, ": ", system_error_text());
+    return file;
+}
+
 Mapping::Mapping(const Descriptor& file, std::size_t size, std::size_t alignment) {
     const std::size_t slack = std::max(alignment, page_size()) - page_size();
     void* reserved = mmap(nullptr, size + slack, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

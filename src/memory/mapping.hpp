@@ -18,6 +18,16 @@ std::size_t largest_file();
 // A file in memory that has no name, so nothing is left behind however the job ends. It is committed on touch.
 Descriptor create_memory_file(const char* purpose, std::size_t size);
 
+// Names a process's open file to the other processes of its host.
+struct OfferedFile {
+    std::int64_t process = 0;
+    std::int64_t number = 0;
+    std::uint64_t inode = 0;
+};
+inline OfferedFile offer_file(int descriptor) { return {getpid(), descriptor, inode_of(descriptor)}; }
+// Throws Error, which names the `pe` that has offered it.
+Descriptor open_offered(const OfferedFile& offered, int pe);
+
 class Mapping {
 public:
     Mapping() = default;

@@ -1,8 +1,6 @@
 #include "node/neighbours.hpp"
 
-#include <fcntl.h>
 #include <sched.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <map>
@@ -17,28 +15,14 @@ namespace {
 // What a PE tells the others on its host.
 struct Offer {
     struct File {
-        std::int64_t number = -1;
-        std::uint64_t inode = 0;
+        OfferedFile name;
         std::uint64_t size = 0;
     };
-    std::int64_t process = 0;
     std::uint64_t executable = 0;
     std::array<File, segment_count> files;
     cpu_set_t cores{};
     PinLimits limits;
 };
-
-Mapping map_file(int pe, const Offer& offer, std::size_t segment) {
-    const Offer::File& offered = offer.files[segment];
-    const std::string path = concat("/proc/", offer.process, "/fd/", offered.number);
-    // In another container the same path names something else, which must not be opened, let alone written.
-    struct stat status{};
-    if (stat(path.c_str(), &status) == 0 && status.st_ino != offered.inode)
-        throw Error("PE ", pe, " is in another process namespace");
-    const Descriptor file(open(path.c_str(), O_RDWR | O_CLOEXEC));
-    if (file.get() < 0) throw Error("cannot open ", path, " of PE ", pe, ": ", system_error_text());
-    return {file, offered.size};
-}
 
 }  // namespace
 
@@ -60,10 +44,10 @@ Neighbours::Neighbours(Launcher& launcher, const SymmetricMemory& memory, bool w
         }
     };
 
-    Offer mine{getpid(), Executable::instance().identity, {}, {}, limits.front()};
+    Offer mine{Executable::instance().identity, {}, {}, limits.front()};
     const std::array files{memory.heap_file(), static_data_file(), memory.scratch_file()};
     for (std::size_t segment = 0; segment < segment_count; ++segment)
-        mine.files[segment] = {files[segment], inode_of(files[segment]), memory.segments()[segment].size};
+        mine.files[segment] = {offer_file(files[segment]), memory.segments()[segment].size};
     sched_getaffinity(0, sizeof mine.cores, &mine.cores);
     launcher.publish(Launcher::Scope::host, "offer", mine);
     launcher.exchange(Launcher::Scope::host);
@@ -71,7 +55,7 @@ Neighbours::Neighbours(Launcher& launcher, const SymmetricMemory& memory, bool w
     std::map<int, Offer> offers;
     for (const int pe : local_pes) {
         const Offer& offer = pe == launcher.pe() ? mine : offers[pe] = launcher.read<Offer>(pe, "offer");
-        are_variables_far_ |= local_pes.size() > 1 && offer.files[data_segment].number < 0;
+        are_variables_far_ |= local_pes.size() > 1 && offer.files[data_segment].name.number < 0;
     }
     cpu_set_t cores = mine.cores;
     for (const auto& entry : offers) {
@@ -81,9 +65,11 @@ Neighbours::Neighbours(Launcher& launcher, const SymmetricMemory& memory, bool w
         smallest_heap_ = std::min<std::size_t>(smallest_heap_, offer.files[heap_segment].size);
         CPU_OR(&cores, &cores, &offer.cores);
         attempt([&] {
-            for (std::size_t segment = 0; segment < segment_count; ++segment)
-                if (segment != data_segment || (offer.executable == mine.executable && !are_variables_far_))
-                    bases_[segment][pe] = mappings_.emplace_back(map_file(pe, offer, segment)).extent().base;
+            for (std::size_t segment = 0; segment < segment_count; ++segment) {
+                if (segment == data_segment && (offer.executable != mine.executable || are_variables_far_)) continue;
+                const auto& [name, size] = offer.files[segment];
+                bases_[segment][pe] = mappings_.emplace_back(open_offered(name, pe), size).extent().base;
+            }
         });
     }
     pin_budget_ = PinBudget(limits);

@@ -88,10 +88,9 @@ void Runtime::start_observer(bool is_one_node) {
                     hosts_.all.size() > 1 ? "" : " and their static variables",
                     ". Start them so, or set SHMEM_CHECK=off.");
     Descriptor file = routes.me == 0 ? create_memory_file("races", race_file_size(launcher_.pes())) : Descriptor();
-    std::array<int, 2> where{routes.me == 0 ? getpid() : 0, file.get()};
-    teams_->world().group.combine_all(where.data(), where.size(), reduction_by<Max, int>);
-    if (routes.me != 0)
-        file = Descriptor(open(concat("/proc/", where[0], "/fd/", where[1]).c_str(), O_RDWR | O_CLOEXEC));
+    auto name = std::bit_cast<std::array<std::uint64_t, 3>>(routes.me == 0 ? offer_file(file.get()) : OfferedFile{});
+    teams_->world().group.combine_all(name.data(), name.size(), reduction_by<Max, std::uint64_t>);
+    if (routes.me != 0) file = open_offered(std::bit_cast<OfferedFile>(name), 0);
     observer_ = start_race_detector(file);
     (routes.observer = observer_.get())->adopt(default_context);
     teams_->world().group.sync();
