@@ -51,8 +51,8 @@ std::string Watchdog::advice_for(const Stream& stream, bool does_peer_answer) co
         const RailInfo& nic = info.rails[rail];
         return concat(nic.mtu > 0 ? concat(nic.mtu) : "unknown", " on ", nic.nic, " of ", info.host);
     };
-    return concat("Small packets pass there, and large ones do not. The MTU is ", mtu_of(job_.info, link->rails.local),
-                  " and ", mtu_of(theirs, link->rails.remote),
+    return concat("That PE answers, so perhaps only small packets pass. The MTU is ",
+                  mtu_of(job_.info, link->rails.local), " and ", mtu_of(theirs, link->rails.remote),
                   ": give both and every switch port between them the same.");
 }
 
