@@ -30,11 +30,14 @@ Requests::Number Requests::start(Group& group, const void* call, Collective coll
 }
 
 bool Requests::advance(Group& group, Job& job) {
-    if (job.task && !group.may_resume()) return false;
+    if (job.has_begun && !group.may_resume()) return false;
     const char* routine = std::exchange(current_call.routine, job.routine);
     deferred_call = job.call;
     group.set_is_deferred(true);
-    job.task ? group.resume() : void(job.task = ending_job_on_error([&] { return job.collective(job.succeeds); }));
+    if (std::exchange(job.has_begun, true))
+        group.resume();
+    else
+        job.task = ending_job_on_error([&] { return job.collective(job.succeeds); });
     group.set_is_deferred(false);
     deferred_call = nullptr;
     current_call.routine = routine;
@@ -48,7 +51,7 @@ bool Requests::advance() {
     for (auto entry = queues_.begin(); entry != queues_.end();) {
         auto& [group, queue] = *entry;
         Job& job = queue.jobs.front();
-        if (queue.is_running || (job.task && group->lacks_word())) {
+        if (queue.is_running || (job.has_begun && group->lacks_word())) {
             ++entry;
             continue;
         }
@@ -57,7 +60,7 @@ bool Requests::advance() {
         moves_ += advance(*group, job);
         lock.lock();
         queue.is_running = false;
-        if (!job.task || !job.task->is_done()) {
+        if (!job.task.is_done()) {
             ++entry;
             continue;
         }
@@ -75,7 +78,7 @@ bool Requests::advance() {
 Awaited Requests::describe(const Group* group, bool adopts_call) {
     const Lock lock(mutex_);
     const auto found = group ? queues_.find(const_cast<Group*>(group)) : queues_.begin();
-    if (found == queues_.end() || found->second.is_running || !found->second.jobs.front().task)
+    if (found == queues_.end() || found->second.is_running || !found->second.jobs.front().has_begun)
         return {"a non-blocking collective"};
     Awaited awaited = found->first->describe_suspension();
     if (const Job& job = found->second.jobs.front(); adopts_call)

@@ -46,7 +46,8 @@ private:
         Collective collective;
         std::shared_ptr<Outcome> outcome;
         bool succeeds = true;
-        std::optional<Task> task{};  // once it has begun
+        bool has_begun = false;
+        Task task{};
     };
     struct Queue {
         std::deque<Job> jobs;

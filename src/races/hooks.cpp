@@ -29,7 +29,7 @@ std::uint32_t site_at(Local& local, const void* caller, const char* what) {
     if (bytes.owner == Bytes::is_private || at % 64 + size > 64) return;
     Local::Recent& recent = local.recent[at / 64 % local.recent.size()];
     if (recent.line != at / 64 || recent.time != event->now()) recent = {at / 64, event->now(), {}};
-    const std::uint64_t mask = ~0ULL >> (64 - size) << at % 64;
+    const std::uint64_t mask = mask_in_line(at, size);
     recent.masks[0] |= mask;
     if (writes) recent.masks[1] |= mask;
 }
@@ -40,7 +40,7 @@ void on_access(const void* address, std::size_t size, bool writes, const void* c
     const auto at = std::bit_cast<std::uintptr_t>(address);
     const Local::Recent& recent = local->recent[at / 64 % local->recent.size()];
     const bool is_checked = recent.line == at / 64 && recent.time == local->thread->now() && at % 64 + size <= 64 &&
-                            (~0ULL >> (64 - size) << at % 64 & ~recent.masks[writes]) == 0;
+                            (mask_in_line(at, size) & ~recent.masks[writes]) == 0;
     if (!is_checked || local->polled) check_access(*local, address, size, writes, caller);
 }
 

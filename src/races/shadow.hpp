@@ -8,6 +8,11 @@
 
 namespace railshmem::races {
 
+// One bit for each of the bytes, which are at least one and lie in one line.
+constexpr std::uint64_t mask_in_line(std::uint64_t start, std::uint64_t size) {
+    return ~0ULL >> (64 - size) << start % 64;
+}
+
 // `count` blocks of `size` bytes, whose starts are `stride` bytes apart.
 struct Bytes {
     static constexpr int is_private = -1;
@@ -25,7 +30,7 @@ struct Bytes {
             const std::uint64_t first = start + block * static_cast<std::uint64_t>(stride);
             for (std::uint64_t at = first, end = first + size; at < end;) {
                 const std::uint64_t length = std::min(end - at, 64 - at % 64);
-                visit(at / 64, ~0ULL >> (64 - length) << at % 64);
+                visit(at / 64, mask_in_line(at, length));
                 at += length;
             }
         }
