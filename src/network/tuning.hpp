@@ -18,8 +18,8 @@ constexpr unsigned sparse_calls = 4;
 // Signals and fenced records that leave at once, between two waits. A run of them has to share messages.
 constexpr unsigned prompt_signals = 4;
 // With more open batches than this, each waits for as many ticks as there are such groups, so long as it grows. A PE
-// would otherwise send a message to every node in every tick.
-constexpr unsigned batches_per_tick = 20;
+// would otherwise send a message to every node in every tick. On TCP these take a tenth of a tick.
+constexpr unsigned batches_per_tick = 8;
 // A refused batch waits so long, and twice as long each time, up to 50 ms.
 constexpr Seconds first_resend = 1e-4;
 constexpr unsigned resend_doublings = 9;
