@@ -37,6 +37,11 @@ struct Transfers {
     template <auto transfer>
     [[gnu::noinline]] static void blocks(Context& context, void* dest, const void* source, ptrdiff_t dest_stride,
                                          ptrdiff_t source_stride, size_t block, size_t count, int pe) {
+        const size_t step = dest_stride < 0 ? -static_cast<size_t>(dest_stride) : static_cast<size_t>(dest_stride);
+        // Blocks travel on several rails, so it would be chance which of them lands last.
+        if (count > 1 && step < block) [[unlikely]]
+            fail("the destination's stride is ", dest_stride, ", so its blocks overlap. Make it at least ", block,
+                 ", or use a call for each block.");
         transfer(context, dest, source, {width, dest_stride, source_stride, block, count}, world_pe(context, pe));
     }
     template <auto transfer>

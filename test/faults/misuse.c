@@ -38,6 +38,17 @@ CASE(not_symmetric) {
     if (me == 0) access_word(argument(0), address, pes - 1);
 }
 
+/* overlap iput|iget|ibput|ibget STRIDE. A block has two elements. */
+CASE(overlap) {
+    static long to[16], from[16];
+    const ptrdiff_t stride = number_argument(1);
+    if (me != 0) return;
+    if (argument_is(0, "iput")) shmem_long_iput(to + 8, from, stride, 1, 2, pes - 1);
+    if (argument_is(0, "iget")) shmem_long_iget(to + 8, from, stride, 1, 2, pes - 1);
+    if (argument_is(0, "ibput")) shmem_long_ibput(to + 8, from, stride, 2, 2, 2, pes - 1);
+    if (argument_is(0, "ibget")) shmem_long_ibget(to + 8, from, stride, 2, 2, 2, pes - 1);
+}
+
 /* null ROUTINE, with a null pointer that is not a remote address. */
 CASE(null) {
     static long other;

@@ -162,14 +162,17 @@ static void echo(int thread) {
     if (thread > 0) shmem_ctx_destroy(context);
 }
 
-/* Blocks that overlap at the target land in their order, so each but the last leaves only its start. */
+/* Evenly spaced puts become one copy at their target. These overlap, so each but the last leaves only its start. */
 GPU_CASE(scatter_order) {
     enum { BLOCK = 16, STRIDE = 8, BLOCKS = 50, SPAN = STRIDE * (BLOCKS + 1) };
     unsigned char found[SPAN], *to = buffers[DEVICE_HEAP][0];
     for (enum kind local = HOST_PRIVATE; local <= DEVICE_PRIVATE; local++) {
         stamp_bytes(buffers[local][1], (size_t)BLOCK * BLOCKS, local);
         shmem_barrier_all();
-        shmem_ibput8(to, buffers[local][1], STRIDE, BLOCK, BLOCK, BLOCKS, (me + 1) % pes);
+        for (size_t block = 0; block < BLOCKS; block++) {
+            shmem_putmem(to + block * STRIDE, buffers[local][1] + block * BLOCK, BLOCK, (me + 1) % pes);
+            shmem_fence();
+        }
         shmem_barrier_all();
         load(found, to, SPAN);
         for (size_t i = 0; i < SPAN; i++) {
